@@ -1,0 +1,204 @@
+"""The one way in, for Python, the command line and the estimators."""
+
+import os
+from collections import deque
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hpsearch.core import values
+from hpsearch.core.errors import InputError, SearchError, unknown, within
+from hpsearch.core.files import replacing
+from hpsearch.core.request import Request, parse_request, study_file, with_paths
+from hpsearch.core.trial import Record
+from hpsearch.engine.network import Build
+from hpsearch.engine.own import resolve
+from hpsearch.model import file
+from hpsearch.model.model import Model
+
+if TYPE_CHECKING:
+    import optuna
+
+    from hpsearch.report.summary import Summary
+    from hpsearch.search.course import Events
+
+Storage = str | os.PathLike[str] | None
+
+_EXPORTS = (".safetensors", ".pt2", ".onnx", ".toml")
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """What `run` returns. Printed, it is the report."""
+
+    summary: "Summary"
+    _storage: Storage
+    _build: Build | None
+
+    def __repr__(self) -> str:
+        from hpsearch.report import terminal
+
+        return terminal.report(self.summary, top=5)
+
+    @property
+    def best(self) -> list[Record]:
+        """The complete trials, lowest validation loss first."""
+        return self.summary.best
+
+    @property
+    def trials(self) -> list[Record]:
+        return self.summary.trials
+
+    @property
+    def test(self) -> dict[str, Any] | None:
+        return self.summary.verdict.get("test")
+
+    @property
+    def baselines(self) -> dict[str, float] | None:
+        return self.summary.verdict.get("baselines")
+
+    def to_json(self, top: int = 5) -> dict[str, Any]:
+        """What `--json` prints."""
+        return self.summary.to_json(top)
+
+    @cached_property
+    def model(self) -> Model:
+        return file.with_network(model_of(self.summary), self._build)
+
+    @cached_property
+    def study(self) -> "optuna.Study":
+        from hpsearch.store.dashboard import load_study
+        from hpsearch.store.location import Location
+
+        return load_study(Location.of(self._storage), self.summary.study.name)
+
+
+def run(source: Any, **options: Any) -> Outcome:
+    """Run or resume a study of a task, a table file, a DataFrame or a study file.
+
+    The options are those of `hpsearch run`, with underscores; `from_` stands for `--from`, and
+    `space` may be a dict of dimensions. Notes and warnings go to the `hpsearch` logger.
+    """
+    from hpsearch.report.summary import Summary
+    from hpsearch.store.location import Location
+
+    request = parse_request(source, options)
+    location, build = Location.of(request.settings.storage), network_of(request, source)
+    with closing(events(request, build)) as steps:
+        (summary,) = deque(steps, maxlen=1)
+    assert isinstance(summary, Summary)
+    return Outcome(summary, location.optuna_url, build)
+
+
+def load(
+    model: str | os.PathLike[str],
+    *,
+    storage: Storage = None,
+    threshold: float | str | None = None,
+    network: str | Build | None = None,
+) -> Model:
+    """The model in an exported `.safetensors` file, or that of the study of this name."""
+    path = Path(model)
+    if path.suffix.lower() in (".pt2", ".onnx"):
+        raise InputError(f"{path} has no column handling; give the study or its .safetensors file")
+    if path.suffix.lower() == ".safetensors":
+        with within(path):
+            loaded = _read_model(path, threshold)
+    else:
+        loaded = model_of(summary_of(os.fspath(model), storage, threshold))
+    return file.with_network(loaded, resolve(network))
+
+
+def events(request: Request, build: Build | None, queued: bool = False) -> "Events":
+    """Run a study step by step. With `queued`, it must be stored already and is left as it is."""
+    from hpsearch.search.course import conduct
+    from hpsearch.search.plan import Plan
+    from hpsearch.search.workers.pool import Engine, open_pool
+    from hpsearch.store.database import Database
+    from hpsearch.store.location import Location
+    from hpsearch.store.studies import pause
+
+    settings = request.settings
+    location, plan = Location.of(settings.storage), Plan.of(request)
+    engine = Engine.choose(settings, plan.spec.space, build)
+    with (
+        open_pool(plan.dataset.problem, engine, settings) as pool,
+        Database(location, create=not (queued or settings.from_)) as database,
+    ):
+        study = plan.queued(database) if queued else plan.enter(database, pool.width)
+        try:
+            yield from conduct(database, study, plan, pool, build)
+        except KeyboardInterrupt:
+            if not queued:
+                pause(database, study)
+            raise
+
+
+def network_of(request: Request, source: Any) -> Build | None:
+    """The user's own network. A study file may name a module that lies beside it."""
+    folder = Path(source).resolve().parent if str(source)[-5:].lower() == ".toml" else None
+    return resolve(request.settings.network, folder)
+
+
+def summary_of(
+    name: str | None, storage: Storage, threshold: float | str | None = None
+) -> "Summary":
+    """A stored study, by default the one last run, optionally under another threshold."""
+    from hpsearch.report.summary import Summary
+    from hpsearch.store import studies
+    from hpsearch.store.database import Database
+    from hpsearch.store.location import Location
+
+    with Database(Location.of(storage)) as database:
+        summary = Summary.load(database, studies.find(database, name))
+    if threshold is None or summary.final is None:
+        return summary
+    from hpsearch.search.course import thresholded
+
+    return replace(
+        summary, final=thresholded(summary.final, summary.study, values.threshold_rule(threshold))
+    )
+
+
+def export(summary: "Summary", path: Path, network: str | Build | None = None) -> None:
+    """Write the model or the study file, by the extension of `path`."""
+    suffix = path.suffix.lower()
+    if suffix not in _EXPORTS:
+        raise unknown("export format", suffix, _EXPORTS)
+    with replacing(path) as scratch:
+        if suffix == ".toml":
+            folder = path.resolve().parent
+            options = with_paths(summary.repeating_options(), lambda p: os.path.relpath(p, folder))
+            scratch.write_text(study_file(options), encoding="utf-8")
+        elif suffix == ".safetensors":
+            scratch.write_bytes(file.to_bytes(model_of(summary)))
+        else:
+            model = file.with_network(model_of(summary), resolve(network))
+            from hpsearch.model.ensemble import save_onnx, save_program
+
+            (save_onnx if suffix == ".onnx" else save_program)(model, scratch)
+
+
+def model_of(summary: "Summary") -> Model:
+    if summary.final is None:
+        raise SearchError(
+            f"{summary.study.name} has no model; run it to its end with --finalists of 1 or more"
+        )
+    return file.from_bytes(summary.final.model)
+
+
+def _read_model(path: Path, threshold: float | str | None) -> Model:
+    try:
+        model = file.from_bytes(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}") from None
+    if threshold is None:
+        return model
+    rule = values.threshold_rule(threshold)
+    if model.encoding.target.kind != "binary" or not rule[0].isdigit():
+        raise InputError(
+            "--threshold takes a probability, for two classes; other rules need the study"
+        )
+    return replace(model, threshold=float(rule))

@@ -1,0 +1,78 @@
+"""The command line: parse, call, print. Commands import what they need, so `--help` is instant."""
+
+import gc
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from hpsearch.cli import console, results, running
+from hpsearch.core.errors import HpsearchError
+
+
+class Terminated(BaseException):
+    """SIGTERM, raised in the main thread as Ctrl-C is."""
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="hpsearch")
+def hpsearch() -> None:
+    """Hyperparameter search for neural networks on tables. Try: hpsearch run boston"""
+
+
+for _command in (*running.COMMANDS, *results.COMMANDS):
+    hpsearch.add_command(_command)
+
+
+def main() -> NoReturn:
+    _tune_process()
+    console.show_log()
+    status = _status()
+    try:
+        sys.stdout.flush()
+    except BrokenPipeError:  # as in `hpsearch trials | head`
+        os._exit(status)
+    if status >= 128:
+        os._exit(status)  # all is saved, and a thread may still be inside a long batch
+    gc.freeze()  # the final collection would take a tenth of a second
+    sys.exit(status)
+
+
+def _status() -> int:
+    try:
+        return hpsearch.main(prog_name="hpsearch", standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return error.exit_code
+    except click.ClickException as error:
+        console.error(error.format_message())
+        return error.exit_code
+    except HpsearchError as error:
+        console.error(str(error))
+        return error.exit_status
+    except MemoryError:
+        console.error("out of memory; use fewer rows, smaller networks or fewer --jobs")
+        return 1
+    except (click.Abort, KeyboardInterrupt, Terminated) as stop:
+        if isinstance(stop, click.Abort) and not isinstance(stop.__cause__, KeyboardInterrupt):
+            console.say("Cancelled.")
+            return 1
+        console.say("Stopped. Finished trials are saved, and the same command resumes the work.")
+        return 128 + (signal.SIGTERM if isinstance(stop, Terminated) else signal.SIGINT)
+
+
+def _tune_process() -> None:
+    """Settings that a program may choose for itself, and a library may not."""
+
+    def terminate(*_: object) -> NoReturn:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a repeat must not cut the saving short
+        raise Terminated
+
+    signal.signal(signal.SIGTERM, terminate)
+    # A training thread needs the GIL for moments, and by default waits 5 ms for each.
+    sys.setswitchinterval(0.0002)
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
+    # Trials fill the cores, and idle BLAS threads would spin on them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -1,0 +1,106 @@
+"""One configuration of the hyperparameters, and the layers that it describes."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from hpsearch.core import values
+
+Value = int | float | str | bool
+Params = dict[str, Value]
+
+# The default learning rate is searched as a multiple of these.
+BASE_LR = {
+    "sgd": 0.03,
+    "momentum": 0.003,
+    "rmsprop": 0.001,
+    "adadelta": 0.3,
+    "adam": 0.001,
+    "adamax": 0.002,
+    "adamw": 0.001,
+}
+ACTIVATIONS = ("relu", "sigmoid", "tanh", "linear")
+INITS = ("lecun_normal", "glorot_normal", "he_normal")
+NETWORKS = ("mlp", "conv1d")
+OWN_NETWORK = "own"
+
+
+class Hyperparameter(NamedTuple):
+    parse: values.Parser
+    scale: str = "none"  # how a range is searched: "log" or "linear"; "none" takes no range
+
+
+HYPERPARAMETERS = {
+    "network": Hyperparameter(values.one_of("network", NETWORKS)),
+    "units": Hyperparameter(values.whole(1, 16_384), "log"),
+    "filters": Hyperparameter(values.whole(1, 1024), "log"),
+    "kernel_size": Hyperparameter(values.whole(1, 255), "linear"),
+    "depth": Hyperparameter(values.whole(0, 64), "linear"),
+    "lr": Hyperparameter(values.positive, "log"),
+    "optimizer": Hyperparameter(values.one_of("optimizer", BASE_LR)),
+    "activation": Hyperparameter(values.one_of("activation", ACTIVATIONS)),
+    "init": Hyperparameter(values.one_of("initializer", INITS)),
+    "dropout": Hyperparameter(values.share, "linear"),
+    "l1": Hyperparameter(values.non_negative, "log"),
+    "l2": Hyperparameter(values.non_negative, "log"),
+    "lr_decay": Hyperparameter(values.non_negative, "linear"),
+    "batch_size": Hyperparameter(values.whole(1, 10**8), "log"),
+    "epochs": Hyperparameter(values.whole(1, 100_000), "log"),
+}
+
+
+def without_effect(network: Value, depth: Value) -> set[str]:
+    """The hyperparameters that this kind and depth of network ignores."""
+    if network == OWN_NETWORK:
+        return set()
+    if depth == 0:
+        return {"units", "filters", "kernel_size", "activation", "dropout"}
+    return {"units"} if network == "conv1d" else {"filters", "kernel_size"}
+
+
+@dataclass(frozen=True)
+class Config:
+    """Everything that an engine needs to know about one trial."""
+
+    epochs: int
+    batch_size: int
+    network: str = "mlp"
+    units: int = 0
+    filters: int = 0
+    kernel_size: int = 0
+    depth: int = 0
+    lr: float = 0.001
+    optimizer: str = "adam"
+    activation: str = "relu"
+    init: str = "lecun_normal"
+    dropout: float = 0.0
+    l1: float = 0.0
+    l2: float = 0.0
+    lr_decay: float = 0.0
+    own: Params = field(default_factory=dict)  # hyperparameters of the user's own network
+
+    @classmethod
+    def of(cls, params: Mapping[str, Any]) -> "Config":
+        known = {name: value for name, value in params.items() if name in HYPERPARAMETERS}
+        return cls(**known, own={n: v for n, v in params.items() if n not in known})
+
+    @property
+    def params(self) -> Params:
+        return {name: getattr(self, name) for name in HYPERPARAMETERS} | self.own
+
+    def shapes(self, inputs: int, outputs: int) -> list[tuple[int, ...]]:
+        """Each layer's weight shape: (out, in), or (out, in, kernel) for a convolution."""
+        if self.network == "mlp":
+            widths = [inputs, *[self.units] * self.depth, outputs]
+            return list(zip(widths[1:], widths[:-1], strict=True))
+        shapes: list[tuple[int, ...]] = []
+        channels, length = 1, inputs
+        for _ in range(self.depth):
+            shapes.append((self.filters, channels, self.kernel_size))
+            # Padding keeps the length, and pooling halves it.
+            channels, length = self.filters, math.ceil(length / 2)
+        return [*shapes, (outputs, channels * length)]
+
+    def parameters(self, inputs: int, outputs: int) -> int:
+        return sum(math.prod(shape) + shape[0] for shape in self.shapes(inputs, outputs))

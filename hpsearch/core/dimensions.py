@@ -1,0 +1,122 @@
+"""One dimension of a search space: listed values or a range."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+from hpsearch.core import values
+from hpsearch.core.config import HYPERPARAMETERS, Hyperparameter, Value
+from hpsearch.core.errors import InputError
+
+GRID_POINTS = 4
+
+
+@dataclass(frozen=True)
+class Choice:
+    values: tuple[Value, ...]
+
+    def __contains__(self, value: Value) -> bool:
+        return value in self.values
+
+    def at(self, position: float) -> Value:
+        """The value `position` of the way along, from 0 up to 1."""
+        return self.values[min(int(position * len(self.values)), len(self.values) - 1)]
+
+    def gridded(self) -> "Choice":
+        return self
+
+    def written(self) -> Any:
+        """As a study file gives it."""
+        return list(self.values)
+
+    @property
+    def ordered(self) -> bool:
+        return not any(isinstance(value, str | bool) for value in self.values)
+
+
+@dataclass(frozen=True)
+class Range:
+    low: float
+    high: float
+    log: bool = False
+    integer: bool = False
+
+    @property
+    def values(self) -> Sequence[Value] | None:
+        """Every value, or None for a continuous range."""
+        return range(int(self.low), int(self.high) + 1) if self.integer else None
+
+    def __contains__(self, value: Value) -> bool:
+        return not isinstance(value, str) and self.low <= value <= self.high
+
+    def at(self, position: float) -> Value:
+        """The value `position` of the way along, from 0 up to 1."""
+        margin = 0.5 if self.integer else 0  # so that the ends are as likely as their neighbours
+        return self.nearest(self._between(self.low - margin, self.high + margin, position))
+
+    def nearest(self, value: float) -> Value:
+        inside = min(max(value, self.low), self.high)
+        return round(inside) if self.integer else float(inside)
+
+    def gridded(self) -> Choice:
+        steps = (step / (GRID_POINTS - 1) for step in range(GRID_POINTS))
+        points = (float(f"{self._between(self.low, self.high, step):.6g}") for step in steps)
+        return Choice(tuple(dict.fromkeys(map(self.nearest, points))))
+
+    def written(self) -> Any:
+        """As a study file gives it."""
+        return f"{self.low!r}..{self.high!r}"
+
+    def _between(self, low: float, high: float, position: float) -> float:
+        if self.log:
+            return low * math.exp(position * math.log(high / low))
+        return low + position * (high - low)
+
+
+Dimension = Choice | Range
+
+
+def parse_dimension(name: str, given: Any) -> Dimension:
+    """A dimension from `"1..3"`, `"10,20"`, a list or one value."""
+    kind = HYPERPARAMETERS.get(name, Hyperparameter(_own_value, "by its span"))
+    if isinstance(given, str) and ".." in given:
+        return _parse_range(kind, *given.split("..", 1))
+    if isinstance(given, str):
+        given = [item for item in given.split(",") if item.strip()]
+    items = given if isinstance(given, list | tuple | range) else [given]
+    if not items:
+        raise InputError("has no values; give one, a list, or a range such as 1..3")
+    distinct = tuple(dict.fromkeys(map(kind.parse, items)))
+    return Choice(tuple(sorted(distinct)) if Choice(distinct).ordered else distinct)
+
+
+def _parse_range(kind: Hyperparameter, start: str, end: str) -> Dimension:
+    if kind.scale == "none":
+        raise InputError("takes a list of names, not a range")
+    if kind.scale == "log" and values.number(start) <= 0:
+        example = 1 if isinstance(kind.parse(end), int) else "1e-5"
+        raise InputError(
+            f"starts at {start.strip()}, but a log range must be positive; try {example}"
+        )
+    low, high = kind.parse(start), kind.parse(end)
+    if values.number(low) > values.number(high):
+        raise InputError(f"the range {start}..{end} is empty; try {end}..{start}")
+    if low == high:
+        return Choice((low,))
+    log = kind.scale == "log" or (kind.scale == "by its span" and 0 < low * 10 <= high)
+    integer = isinstance(low, int) and isinstance(high, int)
+    return Range(low, high, log, True) if integer else Range(float(low), float(high), log)
+
+
+def _own_value(value: Any) -> Value:
+    if isinstance(value, bool):
+        return value
+    if not isinstance(value, str):
+        return int(value) if isinstance(value, Integral) else values.number(value)
+    for parse in (int, values.number):
+        with suppress(ValueError):
+            return parse(value)
+    return {"true": True, "false": False}.get(value.strip(), value.strip())

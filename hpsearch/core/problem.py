@@ -1,0 +1,64 @@
+"""The numbers that engines train on. Threads share one copy, and nothing writes to it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Weights = dict[str, Array]  # one network's, named as in its PyTorch state dict
+
+_MOST_ORDERS, _ORDER_CELLS = 64, 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """One fold: row numbers as int32."""
+
+    train: Array
+    valid: Array
+    seed: tuple[int, ...]
+
+    @cached_property
+    def orders(self) -> Array:
+        """(orders, training rows): shuffles that a network goes through, one an epoch.
+
+        Drawing them once keeps shuffling out of training, and gives all engines the same batches.
+        """
+        count = min(_MOST_ORDERS, max(4, _ORDER_CELLS // len(self.train)))
+        orders = np.tile(self.train, (count, 1))
+        return np.random.default_rng(self.seed).permuted(orders, axis=1, out=orders)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    x: Array  # (rows, inputs) float32
+    y: Array  # (rows, outputs) float32: scaled numbers, 0 or 1, or one-hot classes
+    loss: str
+    scale: Array  # (outputs,): what one unit of `y` is in the target's own units
+    splits: tuple[Split, ...]
+
+    @property
+    def inputs(self) -> int:
+        return self.x.shape[1]
+
+    @property
+    def outputs(self) -> int:
+        return self.y.shape[1]
+
+    @cached_property
+    def loss_weights(self) -> Array:
+        """(outputs,): what each output's loss counts in a row's, in the target's own units."""
+        if self.loss == "cross_entropy":
+            return np.ones(self.outputs)
+        return self.scale.astype(np.float64) ** (2 if self.loss == "mse" else 1) / self.outputs
+
+    @cached_property
+    def untrained_loss(self) -> float:
+        """About the loss of a network whose outputs are all near 1 in size, and arbitrary."""
+        if self.loss not in ("mse", "mae"):
+            return float(np.log(self.outputs + 1))
+        size = 1 + np.abs(self.y, dtype=np.float64) ** (2 if self.loss == "mse" else 1)
+        return float(size.mean(axis=0) @ self.loss_weights)

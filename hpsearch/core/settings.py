@@ -1,0 +1,188 @@
+"""Every setting of a run, declared once.
+
+The command-line option, the study-file key, the Python argument and the help all come from here.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from hpsearch.core import values
+from hpsearch.core.config import NETWORKS
+from hpsearch.core.dimensions import Dimension, parse_dimension
+from hpsearch.core.errors import InputError, unknown, within
+
+TASKS = ("boston", "phishing", "iris")
+SAMPLERS = ("grid", "random", "tpe", "gp")
+KINDS = ("regression", "binary", "multiclass", "multilabel", "multitarget")
+ENGINES = ("auto", "compiled", "torch", "packed")
+
+# Who a setting belongs to. Machine settings are never stored or exported with a study.
+STUDY, TABLE, READING, MACHINE = "study", "table", "reading", "machine"
+
+
+def _setting(
+    default: Any, parse: values.Parser, metavar: str, help: str, scope: str = STUDY, **more: Any
+) -> Any:
+    metadata = {"parse": parse, "metavar": metavar, "help": help, "scope": scope, **more}
+    return field(default=default, metadata=metadata)
+
+
+def _choice(default: Any, what: str, names: Iterable[str], help: str, scope: str = STUDY) -> Any:
+    return _setting(default, values.one_of(what, names), "|".join(names), help, scope)
+
+
+def _dimensions(given: Any) -> tuple[tuple[str, Dimension], ...]:
+    """From a table of dimensions, or `NAME=VALUES` texts."""
+    if not isinstance(given, Mapping):
+        for item in values.texts(given):
+            if "=" not in item:
+                raise InputError(f"{item!r} is not NAME=VALUES; try units=10,20 or lr=1e-4..1e-1")
+        given = dict(item.split("=", 1) for item in values.texts(given))
+    dimensions = {}
+    for name, written in given.items():
+        with within(name):
+            dimensions[_key(name)] = parse_dimension(_key(name), written)
+    return tuple(dimensions.items())
+
+
+def _study_name(value: Any) -> str:
+    name = values.text(value)
+    if len(name) > 500 or not name.isprintable():
+        raise InputError(f"{name[:40]!r} is not a name of at most 500 printable characters")
+    return name
+
+
+def _network(value: Any) -> Any:
+    if callable(value) or re.fullmatch(r"[\w.]+:[\w.]+", str(value)):
+        return value
+    raise InputError(f"{value!r} is not mlp, conv1d or package.module:function")
+
+
+def _key(name: Any) -> str:
+    return str(name).strip().replace("-", "_")
+
+
+# fmt: off
+@dataclass(frozen=True)
+class Settings:
+    """What the user asked for, checked. None means that the data or the machine decides."""
+
+    sampler: str = _choice("tpe", "sampler", SAMPLERS, "How configurations are picked.")
+    trials: int | None = _setting(None, values.whole(1, 10**7), "N",
+        "The study's total over all runs.  [default: 100, or a grid's size]")
+    time: float | None = _setting(None, values.duration, "90s",
+        "Start no trial after this long, then finish and report.")
+    param: tuple[tuple[str, Dimension], ...] = _setting((), _dimensions, "NAME=VALUES",
+        "Replace a dimension: units=10,20,50 or lr=1e-4..1e-1 or depth=2.", multiple=True)
+    space: str = _choice("core", "space", ("core", "wide"),
+        "core searches units, lr, depth and optimizer; wide adds the other hyperparameters.")
+    folds: int | None = _setting(None, values.whole(1, 100), "K",
+        "Validation folds; 1 is one 80/20 split.  [default: 5 up to 2,000 tuning rows, else 1]")
+    pruner: str = _choice("asha", "pruner", ("asha", "none"), "Whether weak trials end early.")
+    patience: int = _setting(50, values.whole(0), "N",
+        "End a trial after N epochs without gain; 0 never does.")
+    finalists: int = _setting(5, values.whole(0, 100), "K",
+        "Retrain the best K and average them into the model; 0 skips that and the test.")
+    threshold: str | None = _setting(None, values.threshold_rule, "RULE",
+        "For two classes: a probability, f1, recall=0.9 or cost=FP:FN.  [default: 0.5]")
+    loss: str | None = _choice(None, "loss", ("mse", "mae"), "For numeric targets.  [default: mse]")
+    unscaled_target: bool = _setting(False, values.flag, "",
+        "Train on a numeric target in its own units.")
+    seed: int = _setting(0, values.whole(0), "N", "Fixes the splits, the sampler and the weights.")
+    study: str | None = _setting(None, _study_name, "NAME",
+        "The study's name.  [default: derived, such as boston-tpe]")
+    from_: str | None = _setting(None, values.text, "STUDY",
+        "Try that study's best configurations first.")
+    network: str | Callable[..., Any] | None = _setting(None, _network, "MODULE:FUNCTION",
+        "Your own network: build(params, inputs, outputs) returns an nn.Module.")
+
+    target: tuple[str, ...] = _setting((), values.texts, "COL[,COL]",
+        "The columns to predict: names, or 1-based positions.", TABLE, multiple=True)
+    test: Any = _setting(None, lambda table: table, "FILE", "A table of test rows.", TABLE)
+    holdout: float = _setting(0.2, values.share, "SHARE",
+        "The share of rows held back for the test, without --test.", TABLE)
+    drop: tuple[str, ...] = _setting((), values.texts, "COLS",
+        "Columns to leave out.", TABLE, multiple=True)
+    kind: str | None = _choice(None, "kind", KINDS, "[default: inferred from the target]", TABLE)
+    positive: str | None = _setting(None, values.text, "CLASS",
+        "Of two classes, the one to detect.  [default: yes, true, 1 or the rarer]", TABLE)
+    group: str | None = _setting(None, values.text, "COL",
+        "Keep rows that share this column on one side of every split.", TABLE)
+    order_by: str | None = _setting(None, values.text, "COL",
+        "Validate and test on the rows that come later by this column.", TABLE)
+
+    missing: tuple[str, ...] = _setting((), values.texts, "VALUE",
+        "A value that stands for missing, such as -200.", READING, multiple=True)
+    encoding: str = _setting("utf-8", values.text, "NAME", "A text file's encoding.", READING)
+    separator: str | None = _setting(None, str, "CHAR",
+        "A text file's separator, or tab or space.  [default: inferred]", READING)
+    header: str | None = _choice(None, "answer", ("yes", "no"),
+        "Whether the table has a row of names.  [default: inferred]", READING)
+    decimal: str | None = _choice(None, "decimal mark", ("point", "comma"),
+        "What 1,234 means.  [default: inferred]", READING)
+    dates: str | None = _choice(None, "date order", ("day-first", "month-first"),
+        "What 01/02/2024 means.  [default: inferred]", READING)
+    sheet: str | None = _setting(None, values.text, "NAME",
+        "A workbook's sheet.  [default: the only one with data]", READING)
+
+    jobs: int | None = _setting(None, values.whole(1, 4096), "N",
+        "Threads that train.  [default: the cores this process may use]", MACHINE)
+    engine: str = _choice("auto", "engine", ENGINES, "What trains the networks.", MACHINE)
+    device: str = _choice("cpu", "device", ("cpu", "cuda"), "Where they train.", MACHINE)
+    cluster: str | None = _setting(None, values.text, "ADDRESS",
+        "Train on the Dask cluster with this scheduler.", MACHINE)
+    storage: str | None = _setting(None, values.text, "PATH|URL",
+        "The database.  [default: $HPSEARCH_STORAGE, or hpsearch.db]", MACHINE)
+# fmt: on
+
+
+# By public name: Python alone needs the underscore of `from_`.
+SETTINGS = {setting.name.rstrip("_"): setting for setting in fields(Settings)}
+
+
+def parse_settings(options: Mapping[str, Any], base: Settings | None = None) -> Settings:
+    """Check `options` and lay them over `base`. Dimensions are replaced one by one."""
+    checked = dict(vars(base or Settings()))
+    for key, value in _spelled_out(options):
+        if key not in SETTINGS:
+            raise unknown("setting", key, SETTINGS)
+        setting = SETTINGS[key]
+        if key == "param":
+            checked[key] = tuple((dict(checked[key]) | dict(_dimensions(value))).items())
+        else:
+            with within(key.replace("_", "-")):
+                checked[setting.name] = setting.metadata["parse"](value)
+    return Settings(**checked)
+
+
+def written(settings: Settings, *scopes: str) -> dict[str, Any]:
+    """The settings in `scopes` that differ from their defaults, as `parse_settings` takes them."""
+    options = {}
+    for key, setting in SETTINGS.items():
+        value = getattr(settings, setting.name)
+        if setting.metadata["scope"] not in scopes or value is setting.default:
+            continue
+        if key == "param":
+            options[key] = {name: dimension.written() for name, dimension in value}
+        elif key == "test" or value != setting.default:
+            options[key] = list(value) if isinstance(value, tuple) else value
+    return options
+
+
+def _spelled_out(options: Mapping[str, Any]) -> Iterable[tuple[str, Any]]:
+    """A table under `space`, and a built-in `network`, are other spellings of `param`."""
+    for name, value in options.items():
+        key = _key(name).rstrip("_")
+        if value is None and key in SETTINGS:
+            continue
+        if key == "space" and isinstance(value, Mapping):
+            dimensions = dict(value)
+            if "base" in dimensions:
+                yield "space", dimensions.pop("base")
+            yield "param", dimensions
+        elif key == "network" and value in NETWORKS:
+            yield "param", {"network": value}
+        else:
+            yield key, value

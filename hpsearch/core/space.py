@@ -1,0 +1,179 @@
+"""The search space.
+
+A sampler picks a *point*: one value for each dimension. The point's *params* are what a trial
+trains with and what users see: the real learning rate, and nothing that has no effect.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+from hpsearch.core.config import (
+    BASE_LR,
+    HYPERPARAMETERS,
+    INITS,
+    OWN_NETWORK,
+    Params,
+    Value,
+    without_effect,
+)
+from hpsearch.core.dimensions import Choice, Dimension, Range, parse_dimension
+from hpsearch.core.errors import unknown
+
+LR_MULTIPLE = "lr_multiple"
+
+_CORE: dict[str, Dimension] = {
+    "units": Range(4, 256, log=True, integer=True),
+    "filters": Range(4, 64, log=True, integer=True),
+    "kernel_size": Range(3, 11, integer=True),
+    "depth": Range(1, 3, integer=True),
+    LR_MULTIPLE: Range(0.03, 30.0, log=True),
+    "optimizer": Choice(("sgd", "momentum", "rmsprop", "adadelta", "adam", "adamax")),
+}
+
+
+def _wide(epochs: int, batch_size: int) -> dict[str, Dimension]:
+    return {
+        "activation": Choice(("relu", "sigmoid", "tanh")),
+        "init": Choice(INITS),
+        "dropout": Range(0.0, 0.4),
+        "l1": Range(1e-8, 1e-3, log=True),
+        "l2": Range(1e-7, 1e-2, log=True),
+        "lr_decay": Range(0.0, 0.05),
+        "batch_size": Range(batch_size // 2, batch_size * 2, log=True, integer=True),
+        "epochs": Range(epochs // 2, epochs * 2, log=True, integer=True),
+    }
+
+
+@dataclass(frozen=True)
+class Space:
+    dimensions: Mapping[str, Dimension]
+    own_network: bool = False
+
+    @classmethod
+    def build(
+        cls, preset: str, given: Mapping[str, Dimension], epochs: int, batch_size: int, own: bool
+    ) -> "Space":
+        """The `core` or `wide` space, with the user's dimensions in place of its own."""
+        dimensions = _CORE | (_wide(epochs, batch_size) if preset == "wide" else {}) | dict(given)
+        if "lr" in given:
+            del dimensions[LR_MULTIPLE]
+        if own:
+            used = (dimensions.keys() - {"filters", "kernel_size"}) | given.keys()
+        else:
+            used = {name for branch in cls(dimensions)._branches for name in branch}
+        order = [LR_MULTIPLE if n == "lr" and n not in given else n for n in HYPERPARAMETERS]
+        order += sorted(given.keys() - HYPERPARAMETERS)
+        return cls({name: dimensions[name] for name in order if name in used}, own)
+
+    @classmethod
+    def read(cls, written: Mapping[str, Any], own_network: bool) -> "Space":
+        """The inverse of `written`."""
+        return cls({n: parse_dimension(n, given) for n, given in written.items()}, own_network)
+
+    def written(self) -> dict[str, Any]:
+        return {name: dimension.written() for name, dimension in self.dimensions.items()}
+
+    def gridded(self) -> "Space":
+        return Space({n: d.gridded() for n, d in self.dimensions.items()}, self.own_network)
+
+    @property
+    def networks(self) -> tuple[Value, ...]:
+        if self.own_network:
+            return (OWN_NETWORK,)
+        return self.dimensions.get("network", Choice(("mlp",))).gridded().values
+
+    @cached_property
+    def varied(self) -> dict[str, Dimension]:
+        """The dimensions with more than one value."""
+        return {n: d for n, d in self.dimensions.items() if d.values is None or len(d.values) > 1}
+
+    @cached_property
+    def shown(self) -> dict[str, Dimension]:
+        """The dimensions as params hold them: the learning rate spans every optimizer's."""
+        shown = {"lr" if n == LR_MULTIPLE else n: d for n, d in self.dimensions.items()}
+        if LR_MULTIPLE in self.dimensions:
+            optimizers = self.dimensions["optimizer"].gridded().values
+            multiples = self.dimensions[LR_MULTIPLE].gridded().values
+            rates = [_rate(*pair) for pair in product(optimizers, multiples)]
+            shown["lr"] = Range(min(rates), max(rates), log=True)
+        return shown
+
+    def params(self, point: Params) -> Params:
+        idle = without_effect(point.get("network", self.networks[0]), point["depth"])
+        params = {
+            "lr" if n == LR_MULTIPLE else n: point[n] for n in self.dimensions if n not in idle
+        }
+        if LR_MULTIPLE in point:
+            params["lr"] = _rate(point["optimizer"], point[LR_MULTIPLE])
+        return params
+
+    def nearest(self, params: Params) -> Params:
+        """The point closest to another study's `params`."""
+        point = {n: _nearest(d, params.get(n)) for n, d in self.dimensions.items()}
+        if LR_MULTIPLE in point:
+            multiple = float(params["lr"]) / BASE_LR[str(params["optimizer"])]
+            point[LR_MULTIPLE] = _nearest(self.dimensions[LR_MULTIPLE], multiple)
+        return point
+
+    def at(self, positions: Sequence[float]) -> Params:
+        """The point at `positions`, one from 0 up to 1 for each dimension."""
+        pairs = zip(self.dimensions.items(), positions, strict=True)
+        return {name: dimension.at(position) for (name, dimension), position in pairs}
+
+    @cached_property
+    def size(self) -> float:
+        """How many distinct params there are: infinite with a continuous range."""
+        return sum(map(_size, self._branches))
+
+    def enumerated(self, index: int) -> Params:
+        """The point with this index, from 0 up to a finite `size`."""
+        point = self.at([0.5] * len(self.dimensions))
+        for branch in self._branches:
+            if index < _size(branch):
+                break
+            index -= int(_size(branch))
+        for name, options in branch.items():
+            assert options is not None
+            index, digit = divmod(index, len(options))
+            point[name] = options[digit]
+        return point
+
+    @cached_property
+    def _branches(self) -> list[dict[str, Sequence[Value] | None]]:
+        """For each kind and depth of network, the values of the dimensions that take effect."""
+        branches = []
+        for network, depth in product(self.networks, self.dimensions["depth"].values or ()):
+            idle, fixed = without_effect(network, depth), {"network": [network], "depth": [depth]}
+            active = (item for item in self.dimensions.items() if item[0] not in idle)
+            branches.append({name: fixed.get(name, d.values) for name, d in active})
+        return branches
+
+
+def check_names(given: Mapping[str, Dimension], own_network: bool) -> None:
+    """Only the user's own network can take hyperparameters that hpsearch does not know."""
+    for name in given:
+        if name not in HYPERPARAMETERS and (not own_network or name == LR_MULTIPLE):
+            raise unknown("hyperparameter", name, HYPERPARAMETERS)
+
+
+def _rate(optimizer: Value, multiple: Value) -> float:
+    # Rounding drops the product's binary noise, so that a grid reads 0.0009 and not 0.00089999...
+    return float(f"{BASE_LR[str(optimizer)] * float(multiple):.12g}")
+
+
+def _size(branch: Mapping[str, Sequence[Value] | None]) -> float:
+    return math.prod(math.inf if options is None else len(options) for options in branch.values())
+
+
+def _nearest(dimension: Dimension, value: Value | None) -> Value:
+    if value is None:
+        return dimension.at(0.5)
+    if isinstance(value, str) or (isinstance(dimension, Choice) and not dimension.ordered):
+        return value if value in dimension else dimension.at(0.5)
+    if isinstance(dimension, Range):
+        return dimension.nearest(value)
+    return min(dimension.values, key=lambda listed: abs(float(listed) - value))

@@ -1,0 +1,72 @@
+"""A trial on its way to an engine, and what comes back."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from hpsearch.core.config import Config, Params
+from hpsearch.core.problem import Array, Weights
+
+COMPLETE, PRUNED, DIVERGED, FAILED = "complete", "pruned", "diverged", "failed"
+UNFINISHED = "unfinished"
+
+
+@dataclass(frozen=True)
+class Trial:
+    """All that training depends on, besides the data: it gives the same result anywhere."""
+
+    number: int
+    config: Config
+    seed: tuple[int, ...]
+    folds: tuple[int, ...]  # indices into the problem's splits
+    patience: int = 0
+    cutoffs: Mapping[int, float] = field(default_factory=dict)  # by rung: the loss to beat
+    finalist: bool = False  # whether to keep the networks
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """What a finalist keeps besides its score."""
+
+    networks: tuple[Weights, ...]  # by fold, at the best epoch
+    epochs: tuple[int, ...]  # where the next two were taken
+    train_curve: Array
+    samples: tuple[Array, ...]  # raw outputs for a sample of validation rows
+    sample_rows: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    number: int
+    state: str
+    val_loss: float | None  # None unless complete or pruned
+    epoch: int | None  # where `val_loss` was reached, counting from 1
+    curve: Array  # validation loss after each epoch, averaged over folds
+    parameters: int
+    seconds: float  # spent training, summed over folds
+    error: str | None = None
+    fitted: Fitted | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """A stored trial, as users see it."""
+
+    number: int
+    state: str
+    val_loss: float | None
+    epoch: int | None
+    params: Params
+    parameters: int | None
+    seconds: float | None
+    error: str | None
+
+    def to_json(self) -> dict[str, Any]:
+        shown = {name: getattr(self, name) for name in self.__slots__ if name != "error"}
+        return shown | ({"error": self.error} if self.error else {})
+
+
+def ranked(records: Iterable[Record]) -> list[Record]:
+    """The complete trials, best first."""
+    complete = (record for record in records if record.state == COMPLETE)
+    return sorted(complete, key=lambda record: (record.val_loss, record.number))

@@ -1,0 +1,123 @@
+"""Data ready for a study: the problem to train on, and the test rows kept apart from it."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hpsearch.core.errors import InputError
+from hpsearch.core.problem import Array, Problem
+from hpsearch.core.settings import Settings
+from hpsearch.data.encoding import Encoding
+from hpsearch.data.splits import Rows, make_splits, row_hashes
+
+_FOLDED_ROWS = 2000  # up to this many tuning rows, one validation split is too noisy
+_TARGET_BINS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Test:
+    x: Array
+    truth: Array
+    units: Array  # rows of one unit are not independent, and are resampled together
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    encoding: Encoding
+    problem: Problem
+    truth: Array  # of the tuning rows, in the target's own units
+    test: Test | None
+    folds: int
+    epochs: int
+    batch_size: int
+    notes: Sequence[str]  # what was done to the table
+    warnings: Sequence[str]  # what depends on the user's intent
+
+    @classmethod
+    def assemble(
+        cls,
+        encoding: Encoding,
+        tuning: tuple[Array, Array, Rows],
+        test: Test | None,
+        settings: Settings,
+        **more: Any,
+    ) -> "Dataset":
+        """`tuning` is the inputs, the truth, and how the rows may be split."""
+        (x, truth, rows), target = tuning, encoding.target
+        _check_settings(settings, target.kind, target.is_numeric)
+        if target.is_numeric:  # so that each fold gets its share of high and low values
+            edges = np.quantile(truth[:, 0], np.linspace(0, 1, _TARGET_BINS, endpoint=False))
+            rows = Rows(rows.units, np.searchsorted(edges, truth[:, 0], "right"), rows.times)
+        usual = min(5, len(np.unique(rows.units))) if len(x) <= _FOLDED_ROWS else 1
+        folds = settings.folds or usual
+        scale = np.array(target.scale or [1.0] * target.outputs)
+        splits = make_splits(rows, folds, settings.seed)
+        problem = Problem(x, target.scaled(truth), target.loss(settings.loss), scale, splits)
+        defaults: dict[str, Any] = {"notes": (), "warnings": (), **_schedule(len(x))}
+        return cls(encoding, problem, truth, test, folds, **defaults | more)
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all that trials depend on."""
+        problem = self.problem
+        validation = (split.valid for split in problem.splits)
+        # As float32, since the last bits of a sum differ between processors.
+        return _digest(problem.x, problem.y, problem.scale.astype(np.float32), *validation)
+
+    @cached_property
+    def model_digest(self) -> str:
+        """Of what only the model and its test depend on."""
+        encoding = self.encoding
+        words = repr(
+            (encoding.labels, encoding.target.names, encoding.target.classes, encoding.ids)
+        )
+        test = (self.test.x, self.test.truth, self.test.units) if self.test else ()
+        return _digest(np.frombuffer(words.encode(), np.uint8), *test)
+
+    def has_twin(self) -> Array:
+        """For each test row, whether a tuning row has the same inputs."""
+        assert self.test
+        return np.isin(row_hashes(list(self.test.x.T)), row_hashes(list(self.problem.x.T)))
+
+    def about(self) -> dict[str, Any]:
+        target = self.encoding.target
+        return {
+            "target": list(target.names),
+            "classes": list(target.classes[0]) if len(target.classes) == 1 else None,
+            "columns": len(self.encoding.features),
+            "inputs": self.problem.inputs,
+            "outputs": self.problem.outputs,
+            "tuning_rows": len(self.truth),
+            "test_rows": len(self.test.truth) if self.test else 0,
+            "notes": list(self.notes),
+            "warnings": list(self.warnings),
+        }
+
+
+def _schedule(rows: int) -> dict[str, int]:
+    """A larger table takes larger batches and fewer passes."""
+    growth = max(1, rows / _FOLDED_ROWS) ** 0.5
+    return {"epochs": max(8, round(200 / growth)), "batch_size": min(480, 8 * round(5 * growth))}
+
+
+def _check_settings(settings: Settings, kind: str, is_numeric: bool) -> None:
+    given = {
+        "--loss": settings.loss and not is_numeric,
+        "--unscaled-target": settings.unscaled_target and not is_numeric,
+        "--threshold": settings.threshold and kind != "binary",
+        "--positive": settings.positive and kind not in ("binary", "multilabel"),
+    }
+    for option in (option for option, misplaced in given.items() if misplaced):
+        raise InputError(f"{option} does not apply to a {kind} task; leave it out")
+
+
+def _digest(*arrays: Array) -> str:
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(repr(array.shape).encode())
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()[:24]

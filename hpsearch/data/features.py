@@ -1,0 +1,191 @@
+"""Columns to the network's inputs. All of it is learned from tuning rows, and is plain data."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from hpsearch.core.problem import Array
+from hpsearch.data.column import DATE, NUMBER, TEXT, Column
+
+_FARTHEST = 3.0  # deviations beyond the training range, past which a value is held back
+_SKEWED, _OUTLYING = 2.0, 10.0
+_MOST_LEVELS, _RARE_ROWS = 100, 3
+_DAY = 86_400
+
+
+@dataclass(frozen=True)
+class Number:
+    """Standardised. A long tail is first drawn in with asinh, which is linear near the middle."""
+
+    kind: ClassVar[str] = NUMBER
+    name: str
+    median: float  # stands in for a missing value
+    spread: float | None  # the scale of the asinh, if there is one
+    mean: float
+    deviation: float
+    low: float
+    high: float
+    flagged: bool  # whether a second input marks missing values
+
+    @classmethod
+    def learn(cls, column: Column, may_squash: bool = True) -> "Number":
+        values = column.present
+        median, flagged = float(np.median(values)), len(values) < len(column.values)
+        spread = _spread(values, median) if may_squash and _has_long_tail(column) else None
+        raw = cls(
+            column.name, median, spread, 0.0, 1.0, float(values.min()), float(values.max()), flagged
+        )
+        squashed = raw._scaled(values)
+        return replace(raw, mean=float(squashed.mean()), deviation=float(squashed.std()) or 1.0)
+
+    @property
+    def labels(self) -> list[str]:
+        return [self.name, f"{self.name} is missing"][: 1 + self.flagged]
+
+    def encode(self, column: Column, out: Array) -> None:
+        missing = np.isnan(column.values)
+        out[:, 0] = np.clip(
+            self._scaled(np.where(missing, self.median, column.values)), *self._bounds
+        )
+        out[:, 1:] = missing[:, None]
+
+    def oddities(self, column: Column) -> Iterator[tuple[str, int, str]]:
+        """What is odd about new rows: (what, how many cells, an example)."""
+        low, high = self._bounds
+        scaled = self._scaled(column.present)
+        if len(far := column.present[(scaled < low) | (scaled > high)]):
+            yield "values far outside the training range", len(far), f"{far[0]:g}"
+
+    @property
+    def _bounds(self) -> Array:
+        return self._scaled(np.array([self.low, self.high])) + np.array([-_FARTHEST, _FARTHEST])
+
+    def _scaled(self, values: Array) -> Array:
+        if self.spread:
+            values = np.arcsinh((values - self.median) / self.spread)
+        return (values - self.mean) / self.deviation
+
+
+@dataclass(frozen=True)
+class Category:
+    """One input for each common level, one for the rare ones together, and one for missing."""
+
+    kind: ClassVar[str] = TEXT
+    name: str
+    levels: tuple[str, ...]
+    rare: tuple[str, ...]
+    flagged: bool
+
+    @classmethod
+    def learn(cls, column: Column) -> "Category":
+        codes, counts = column.tally
+        ranks = np.argsort(np.argsort(-counts, kind="stable"))
+        common = (ranks < _MOST_LEVELS) & (counts >= max(_RARE_ROWS, len(column.values) / 2000))
+        common |= len(codes) <= 2
+        levels, rare = (tuple(map(column.label, codes[which])) for which in (common, ~common))
+        return cls(column.name, levels, rare, len(column.present) < len(column.values))
+
+    @property
+    def labels(self) -> list[str]:
+        extra = [f"{self.name} is rare"] * bool(self.rare) + [
+            f"{self.name} is missing"
+        ] * self.flagged
+        return [f"{self.name} = {level}" for level in self.levels] + extra
+
+    def encode(self, column: Column, out: Array) -> None:
+        positions = column.positions_in(self.levels)
+        others = [-1] * bool(self.rare) + [-2] * self.flagged
+        out[:] = positions[:, None] == np.array([*range(len(self.levels)), *others])
+
+    def oddities(self, column: Column) -> Iterator[tuple[str, int, str]]:
+        if len(unseen := column.values[column.positions_in(self.levels + self.rare) == -1]):
+            yield "unseen categories", len(unseen), column.label(unseen[0])
+
+
+@dataclass(frozen=True)
+class Date:
+    """A trend, and those of the yearly, weekly and daily cycles that the rows go round."""
+
+    kind: ClassVar[str] = DATE
+    name: str
+    trend: Number
+    periods: tuple[float, ...]  # seconds
+    order: str | None  # of day and month in the training file
+
+    @classmethod
+    def learn(cls, column: Column) -> "Date":
+        times = column.tally[0]
+        cycles = (365.2425 * _DAY, 7 * _DAY, _DAY)
+        periods = tuple(p for p in cycles if np.ptp(times) > 0.9 * p and np.ptp(times % p) > 0)
+        return cls(column.name, Number.learn(column, False), periods, column.date_order)
+
+    @property
+    def labels(self) -> list[str]:
+        cycles = (f"{self.name}: {period / _DAY:.0f}-day" for period in self.periods)
+        return [
+            f"{cycle} {wave}" for cycle in cycles for wave in ("sine", "cosine")
+        ] + self.trend.labels
+
+    def encode(self, column: Column, out: Array) -> None:
+        for index, period in enumerate(self.periods):
+            angle = column.values % period * (2 * np.pi / period)
+            out[:, 2 * index] = np.nan_to_num(np.sin(angle))
+            out[:, 2 * index + 1] = np.nan_to_num(np.cos(angle))
+        self.trend.encode(column, out[:, 2 * len(self.periods) :])
+
+    def oddities(self, column: Column) -> Iterator[tuple[str, int, str]]:
+        for what, count, seconds in self.trend.oddities(column):
+            yield what, count, str(np.datetime64(int(float(seconds)), "s"))[:7]
+
+
+Feature = Number | Category | Date
+_CLASSES: dict[str, Any] = {feature.kind: feature for feature in (Number, Category, Date)}
+
+
+def learn_feature(column: Column) -> Feature:
+    return _CLASSES[column.kind].learn(column)
+
+
+def learn_signal(columns: Sequence[Column]) -> list[Number]:
+    """One scale for all the columns, so that the signal keeps its shape."""
+    together = Column("", NUMBER, np.concatenate([column.present for column in columns]))
+    scale = Number.learn(together, may_squash=False)
+    medians = (float(np.median(c.present)) if len(c.present) else scale.median for c in columns)
+    return [replace(scale, name=c.name, median=m) for c, m in zip(columns, medians, strict=True)]
+
+
+def encode(features: Sequence[Feature], columns: Sequence[Column]) -> Array:
+    """(rows, inputs), float32."""
+    widths = [len(feature.labels) for feature in features]
+    by_column = np.empty((len(columns[0].values), sum(widths)), np.float32, order="F")
+    pieces = np.split(by_column, np.cumsum(widths)[:-1], axis=1)
+    for feature, column, piece in zip(features, columns, pieces, strict=True):
+        feature.encode(column, piece)
+    return np.ascontiguousarray(by_column)
+
+
+def feature_from(stored: dict[str, Any]) -> Feature:
+    """The inverse of `asdict(feature) | {"kind": feature.kind}`."""
+    fields = {key: tuple(v) if isinstance(v, list) else v for key, v in stored.items()}
+    if "trend" in fields:
+        fields["trend"] = Number(**fields["trend"])
+    return _CLASSES[fields.pop("kind")](**fields)
+
+
+def _has_long_tail(column: Column) -> bool:
+    values = column.present
+    if len(column.tally[0]) <= 3:
+        return False
+    z = (values - values.mean()) / values.std()
+    return bool(
+        abs(np.mean(z * z * z)) > _SKEWED
+        or np.abs(z).max() > min(_OUTLYING, 0.5 * len(z) ** 0.5 + 2)
+    )
+
+
+def _spread(values: Array, median: float) -> float:
+    """A typical distance from the median, even where most values equal it."""
+    distances = np.abs(values - median)
+    return 1.5 * float(np.median(distances[distances > 0]))

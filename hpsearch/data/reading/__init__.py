@@ -1,0 +1,1 @@
+"""Files and data frames to columns of numbers, texts and dates."""

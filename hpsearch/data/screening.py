@@ -1,0 +1,108 @@
+"""Checks on a table's columns: which carry no information, and which should worry their owner."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from hpsearch.core.errors import listing
+from hpsearch.core.problem import Array
+from hpsearch.data.column import NUMBER, TEXT, Column, number_text
+
+ID, COUNTER, CONSTANT = "an id or free text", "a row counter", "constant"
+
+_ID_NAME = re.compile(
+    r"(?:^|[\W_])(?i:id|uuid|key|index)$|[a-z](?:Id|ID)$|^(?i:id)[\W_]|^Unnamed: 0$"
+)
+_CODE = re.compile(r"-?9{2,}(\.9+)?|-?9+8|-[1-9]0*")  # how people write "missing" in numbers
+_SAMPLE_ROWS, _MOST_FOR_A_FIT = 5000, 300
+_FEWEST_ROWS = 20  # below this, anything can look like anything
+
+
+def counts_rows(column: Column) -> bool:
+    """Whether the column, in the file's order, goes up by one with each row."""
+    values = column.values
+    steady = column.kind == NUMBER and len(values) >= 5 and (np.diff(values) == 1).all()
+    return bool(steady and (values[0] in (0, 1) or len(values) > 200))  # years go up by one too
+
+
+def uselessness(column: Column, is_unnamed_first: bool) -> str | None:
+    """Why a column should be left out, if it should."""
+    distinct, count = len(column.tally[0]), len(column.present)
+    if distinct == 0 or (distinct == 1 and count == len(column.values)):
+        return CONSTANT
+    named = is_unnamed_first or bool(_ID_NAME.search(column.name))
+    if column.kind == TEXT and distinct > 0.9 * count and (named or count >= _FEWEST_ROWS):
+        return ID
+    return ID if column.is_whole and named and distinct > 0.5 * count else None
+
+
+def missing_codes(columns: Sequence[Column]) -> Iterator[str]:
+    """Warn of a value that recurs, looks like a code, and lies far from all the others."""
+    numeric = [column for column in columns if column.kind == NUMBER]
+    for code in sorted({code for column in numeric for code in _far_codes(column)}):
+        names = listing([column.name for column in numeric if code in column.tally[0]], 4)
+        text = number_text(code)
+        yield f"{text} lies far from the other values in {names}; if it means missing, give --missing={text}"
+
+
+def giveaways(
+    columns: Sequence[Column], targets: Sequence[Column], is_numeric: bool
+) -> Iterator[str]:
+    """Warn of columns from which a target follows exactly."""
+    rows = np.arange(0, len(targets[0].values), len(targets[0].values) // _SAMPLE_ROWS + 1)
+    if len(rows) < _FEWEST_ROWS:
+        return
+    columns = [column.take(rows) for column in columns]
+    for target in targets:
+        y = target.values[rows]
+        names = [column.name for column in columns if _determines(column, y, is_numeric)]
+        if names := names or (_sums_to(columns, y) if is_numeric else []):
+            yield (
+                f"the target {target.name} follows from {listing(names)}; "
+                "leave out with --drop whatever is not known when you predict"
+            )
+
+
+def _far_codes(column: Column) -> Iterator[float]:
+    values, counts = column.tally
+    for end, rest in ((0, slice(1, None)), (-1, slice(None, -1))) if len(values) > 4 else ():
+        if counts[end] >= 2 and _CODE.fullmatch(number_text(values[end])):
+            others = np.repeat(values[rest], counts[rest])
+            gap = abs(values[end] - others[end])
+            if gap > 3 * others.std() or (
+                values[end] < 0 <= others[0] and gap > others.std() / 2 and gap > 1
+            ):
+                yield float(values[end])
+
+
+def _determines(column: Column, y: Array, is_numeric: bool) -> bool:
+    known = ~np.isnan(column.values)
+    x, y = column.values[known], y[known]
+    if len(x) < len(known) / 2 or not np.ptp(x) or not np.ptp(y):
+        return False
+    order = np.argsort(x, kind="stable")
+    new_x, steps = np.diff(x[order]) != 0, np.diff(y[order])
+    if (steps[~new_x] != 0).any():
+        return False
+    if new_x.sum() < len(x) / 10:  # few values, each with one outcome
+        return True
+    monotonic = (steps >= 0).all() or (steps <= 0).all()
+    return column.kind == NUMBER and bool(
+        monotonic if is_numeric else (steps != 0).sum() < len(np.unique(y))
+    )
+
+
+def _sums_to(columns: Sequence[Column], y: Array) -> list[str]:
+    """The columns of which the target is an exact linear function, if it is one."""
+    usable = [
+        c for c in columns if c.kind == NUMBER and len(c.present) == len(y) and np.ptp(c.values)
+    ]
+    if not 0 < len(usable) <= min(_MOST_FOR_A_FIT, len(y) / 3) or not np.ptp(y):
+        return []
+    x = np.stack([(c.values - c.values.mean()) / c.values.std() for c in usable], axis=1)
+    y = (y - y.mean()) / y.std()
+    weights = np.linalg.lstsq(x, y)[0]
+    if np.mean((x @ weights - y) ** 2) > 1e-6:
+        return []
+    return [column.name for column, w in zip(usable, weights, strict=True) if abs(w) > 1e-3]

@@ -1,0 +1,118 @@
+"""Splitting rows into test and tuning rows, and those into folds.
+
+Rows are split in *units*: those that share a group, or are identical, always go together.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hpsearch.core.errors import InputError
+from hpsearch.core.problem import Array, Split
+from hpsearch.data.column import Column
+
+_SINGLE_SPLIT_PARTS = 5  # so a single split is 80/20
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """How some rows may be split. Each array has one entry for each row."""
+
+    units: Array
+    strata: Array  # rows are dealt out in this order, so every part gets its share of each value
+    times: Array | None = None
+
+    def take(self, rows: Array) -> "Rows":
+        return Rows(
+            self.units[rows], self.strata[rows], None if self.times is None else self.times[rows]
+        )
+
+
+def hold_back(rows: Rows, share: float, seed: int) -> Array:
+    """A mask of the test rows: the latest, or a stratified sample."""
+    if rows.times is not None:
+        return _progress(rows) >= 1 - share
+    rng = np.random.default_rng((seed, 0, 2))
+    place = _dealing_order(rows, rng) + rng.random()
+    held = np.floor(place * share) > np.floor((place - 1) * share)
+    untrained = np.setdiff1d(rows.strata, rows.strata[~held])  # a class needs a row to learn from
+    return held & ~np.isin(rows.units, rows.units[np.isin(rows.strata, untrained)])
+
+
+def make_splits(rows: Rows, folds: int, seed: int) -> tuple[Split, ...]:
+    """`folds` splits. For a single one, the other four 80/20 splits follow it, for finalists."""
+    if rows.times is not None:
+        # Train on the past alone. Together, the folds validate on the later half or fifth.
+        progress, edges = _progress(rows), np.linspace(0.5 if folds > 1 else 0.8, 1, folds + 1)
+        masks = [
+            (progress < a, (a <= progress) & (progress < b))
+            for a, b in zip(edges, edges[1:], strict=False)
+        ]
+    else:
+        count = folds if folds > 1 else min(_SINGLE_SPLIT_PARTS, len(np.unique(rows.units)))
+        part = _dealing_order(rows, np.random.default_rng((seed, 0, 3))) % count
+        masks = [(part != index, part == index) for index in range(count)]
+    if not all(train.any() and valid.any() for train, valid in masks):
+        distinct = len(np.unique(rows.units if rows.times is None else _progress(rows)))
+        raise InputError(
+            f"too few tuning rows, groups or times ({distinct}) for --folds {folds}; "
+            "give more data, or fewer folds"
+        )
+    return tuple(
+        Split(*(np.flatnonzero(mask).astype(np.int32) for mask in pair), (seed, index, 4))
+        for index, pair in enumerate(masks)
+    )
+
+
+def row_hashes(columns: Sequence[Array]) -> Array:
+    """64 bits for each row, equal where the rows are."""
+    hashes = np.zeros(len(columns[0]), np.uint64)
+    for values in columns:
+        bits = np.where(np.isnan(values), np.inf, values + 0.0).astype(np.float64).view(np.uint64)
+        hashes = (hashes ^ bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+        hashes ^= hashes >> np.uint64(29)
+    return hashes
+
+
+def twin_units(columns: Sequence[Column]) -> Array:
+    """One unit for each set of identical rows, unless few values make twins a matter of chance.
+
+    Then they are separate observations, and parting them would hide whole cases from training.
+    """
+    count = len(columns[0].values)
+    chance = np.prod(
+        [((c.tally[1] / count) ** 2).sum() + (1 - len(c.present) / count) ** 2 for c in columns]
+    )
+    if chance * count > 1:
+        return np.arange(count)
+    _, first, units = np.unique(row_hashes([c.values for c in columns]), True, True)
+    return first[units]  # numbered by position, so that a change of units changes no split
+
+
+def joined(units: Array, groups: Array) -> Array:
+    """The units that keep together both those rows that `units` does and those that `groups` does."""
+    from scipy.sparse import coo_array, csgraph
+
+    count = len(units)
+    # Rows with no group each stand alone.
+    nodes = np.where(np.isnan(groups), units, count + np.nan_to_num(groups)).astype(np.int64)
+    size = max(count, nodes.max() + 1)
+    links = coo_array((np.ones(count), (units, nodes)), shape=(size, size))
+    return csgraph.connected_components(links, directed=False)[1][units]
+
+
+def _dealing_order(rows: Rows, rng: np.random.Generator) -> Array:
+    """Each row's unit's place in a shuffled deck, sorted by stratum and then by size."""
+    _, first, units, sizes = np.unique(rows.units, True, True, True)
+    deck = np.lexsort((rng.random(len(first)), -sizes, rows.strata[first]))
+    return np.argsort(deck)[units]
+
+
+def _progress(rows: Rows) -> Array:
+    """For each row, the share of all rows that are earlier than its unit's first."""
+    assert rows.times is not None
+    units = np.unique(rows.units, return_inverse=True)[1]
+    starts = np.full(units.max() + 1, np.inf)
+    np.minimum.at(starts, units, rows.times)
+    return np.searchsorted(np.sort(starts[units]), starts[units]) / len(units)

@@ -1,0 +1,123 @@
+"""What is predicted: the kind of task, and the target's values as the network sees them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hpsearch.core.errors import InputError, listing, unknown
+from hpsearch.core.problem import Array
+from hpsearch.data.column import DATE, NUMBER, Column, level_key
+
+NUMERIC_KINDS = ("regression", "multitarget")
+MOST_CLASSES = 1000
+
+_YES = ("yes", "y", "true", "t", "positive", "pos")
+_NO = ("no", "n", "false", "f", "negative", "neg")
+
+
+@dataclass(frozen=True)
+class Target:
+    kind: str
+    names: tuple[str, ...]
+    classes: tuple[tuple[str, ...], ...] = ()  # for each name; of two, the second is the positive
+    numbered: bool = False  # whether the classes are numbers
+    center: tuple[float, ...] = ()
+    scale: tuple[float, ...] = ()
+
+    @classmethod
+    def learn(
+        cls,
+        kind: str,
+        columns: Sequence[Column],
+        positive: str | None = None,
+        unscaled: bool = False,
+    ) -> "Target":
+        names = tuple(column.name for column in columns)
+        for column in columns:
+            if len(column.tally[0]) < 2 and (kind != "multilabel" or not column.is_whole):
+                raise InputError(f"the target {column.name} has one value in all tuning rows")
+        if kind in NUMERIC_KINDS:
+            center = tuple(0.0 if unscaled else float(c.values.mean()) for c in columns)
+            scale = tuple(1.0 if unscaled else float(c.values.std()) for c in columns)
+            return cls(kind, names, center=center, scale=scale)
+        classes = tuple(
+            tuple(map(c.label, c.tally[0])) if kind == "multiclass" else _two_classes(c, positive)
+            for c in columns
+        )
+        return cls(kind, names, classes, all(column.kind == NUMBER for column in columns))
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.kind in NUMERIC_KINDS
+
+    @property
+    def outputs(self) -> int:
+        return len(self.classes[0]) if self.kind == "multiclass" else len(self.names)
+
+    def loss(self, numeric: str | None) -> str:
+        if self.is_numeric:
+            return numeric or "mse"
+        return "cross_entropy" if self.kind == "multiclass" else "binary_cross_entropy"
+
+    def truth(self, columns: Sequence[Column]) -> Array:
+        """(rows, outputs): numbers in their own units, 0 or 1, or one-hot. NaN where unknown."""
+        if self.is_numeric:
+            return np.stack([column.values for column in columns], axis=1)
+        pairs = zip(columns, self.classes, strict=True)
+        codes = np.stack([column.positions_in(classes) for column, classes in pairs], axis=1)
+        hot = codes == np.arange(self.outputs) if self.kind == "multiclass" else codes == 1
+        return np.where(codes < 0, np.float32(np.nan), hot)
+
+    def scaled(self, truth: Array) -> Array:
+        return ((truth - self.center) / self.scale if self.is_numeric else truth).astype(np.float32)
+
+
+def infer_kind(columns: Sequence[Column], given: str | None) -> str:
+    """The kind of task, or an error if the target columns cannot be of the `given` kind."""
+    if dated := [column.name for column in columns if column.kind == DATE]:
+        raise InputError(f"the target {listing(dated)} holds dates; predict a number or a class")
+    most = max(len(column.tally[0]) for column in columns)
+    numeric, one = all(column.kind == NUMBER for column in columns), len(columns) == 1
+    possible = {  # in order of preference
+        "binary": one and most <= 2,
+        "multilabel": not one and most <= 2,
+        "regression": one and numeric and not (given is None and _are_class_codes(columns[0])),
+        "multitarget": not one and numeric,
+        "multiclass": one
+        and most <= MOST_CLASSES
+        and (most <= 20 or most < len(columns[0].present) / 2),
+    }
+    kinds = [kind for kind, fits in possible.items() if fits]
+    if given in kinds or (kinds and given is None):
+        return given or kinds[0]
+    names, cells = listing(column.name for column in columns), "numbers" if numeric else "text"
+    remedy = f"try --kind {kinds[0]}" if kinds else "choose another --target"
+    raise InputError(
+        f"the target {names} holds {cells} with {most:,} distinct values, which does not suit "
+        f"{given or 'any kind of task'}; {remedy}"
+    )
+
+
+def _are_class_codes(column: Column) -> bool:
+    """A few whole numbers; or more, if they run in steps of one and none is rare."""
+    values, counts = column.tally
+    if not column.is_whole or counts.mean() < 5:
+        return False
+    running = values[0] in (0, 1) and np.ptp(values) == len(values) - 1
+    return len(values) <= 10 or (running and len(values) <= 40 and counts.min() * 2 >= counts.max())
+
+
+def _two_classes(column: Column, positive: str | None) -> tuple[str, ...]:
+    values, counts = column.tally
+    labels = tuple(map(column.label, values)) if len(values) == 2 else ("0", "1")
+    keys = [level_key(label) for label in labels]
+    if positive is not None:
+        if level_key(positive) not in keys:
+            raise unknown("--positive class", positive, labels)
+        second = keys[1] == level_key(positive)
+    elif column.kind == NUMBER or keys[1] in _YES or keys[0] in _NO:
+        second = True
+    else:
+        second = keys[0] not in _YES and keys[1] not in _NO and counts[1] <= counts[0]
+    return labels if second else labels[::-1]

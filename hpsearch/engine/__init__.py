@@ -1,0 +1,1 @@
+"""Engines advance networks by some epochs and give back their validation curves."""

@@ -1,0 +1,76 @@
+"""Running a trained network. The built-in ones need NumPy alone."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from hpsearch.core.config import OWN_NETWORK, Config
+from hpsearch.core.problem import Array, Problem, Weights
+from hpsearch.engine import rules
+from hpsearch.engine.network import Build
+
+_CELLS_AT_ONCE = 2**18  # of the widest layer's output, so that it stays in cache
+
+
+def forward(
+    config: Config, weights: Weights, inputs: int, outputs: int, build: Build | None
+) -> Callable[[Array], Array]:
+    """The network as a function from (rows, inputs) to logits, (rows, outputs)."""
+    if config.network == OWN_NETWORK:
+        from hpsearch.engine.modules import numpy_function, restored
+
+        run = numpy_function(restored(config, weights, inputs, outputs, build))
+    else:
+        run = _built_in(config, weights)
+    step = max(64, _CELLS_AT_ONCE // max(config.units, inputs * config.filters, 64))
+
+    def in_pieces(x: Array) -> Array:
+        with np.errstate(over="ignore"):  # exp of a large number, on the way to a sigmoid of 0
+            return np.concatenate([run(x[at : at + step]) for at in range(0, len(x) or 1, step)])
+
+    return in_pieces
+
+
+def mean_loss(problem: Problem, logits: Array, rows: Array) -> float:
+    """The loss of `logits` on those rows of the problem, as validation measures it."""
+    z = log_softmax(logits) if problem.loss == "cross_entropy" else logits
+    losses = rules.LOSSES[problem.loss].value(z, problem.y[rows])
+    return float(losses.mean(axis=0, dtype=np.float64) @ problem.loss_weights)
+
+
+def log_softmax(logits: Array) -> Array:
+    shifted = logits - logits.max(axis=1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+
+
+def _built_in(config: Config, weights: Weights) -> Callable[[Array], Array]:
+    activation = rules.ACTIVATIONS[config.activation].apply
+    *hidden, (last_weight, last_bias) = [
+        (weights[f"layers.{i}.weight"], weights[f"layers.{i}.bias"])
+        for i in range(config.depth + 1)
+    ]
+
+    def run(x: Array) -> Array:
+        h = x[:, None, :] if config.network == "conv1d" else x
+        for weight, bias in hidden:
+            if config.network == "conv1d":
+                h = _halve(activation(_convolve(h, weight) + bias[:, None]))
+            else:
+                h = activation(h @ weight.T + bias)
+        return h.reshape(len(x), last_weight.shape[1]) @ last_weight.T + last_bias
+
+    return run
+
+
+def _convolve(h: Array, weight: Array) -> Array:
+    """(rows, in, length) by (out, in, kernel) to (rows, out, length)."""
+    kernel = weight.shape[2]
+    padded = np.pad(h, ((0, 0), (0, 0), ((kernel - 1) // 2, kernel // 2)))
+    windows = sliding_window_view(padded, kernel, axis=2)
+    return np.einsum("rilk,oik->rol", windows, weight, optimize=True)
+
+
+def _halve(h: Array) -> Array:
+    """The larger of each pair along the signal."""
+    return np.maximum.reduceat(h, np.arange(0, h.shape[2], 2), axis=2)

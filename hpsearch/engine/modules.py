@@ -1,0 +1,131 @@
+"""Networks as PyTorch modules: the built-in ones, and the user's own."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from hpsearch.core.config import OWN_NETWORK, Config
+from hpsearch.core.errors import InputError
+from hpsearch.core.problem import Array, Weights
+from hpsearch.engine.network import Build, NetworkError
+
+_ACTIVATIONS = {"relu": nn.ReLU, "sigmoid": nn.Sigmoid, "tanh": nn.Tanh, "linear": nn.Identity}
+
+# PyTorch's layers draw from one generator for the whole process.
+_GENERATOR = threading.RLock()
+
+
+class BuiltIn(nn.Module):
+    """A multilayer perceptron, or convolutions along a signal, from (rows, inputs) to logits."""
+
+    def __init__(self, config: Config, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.convolutional = config.network == "conv1d"
+        self.padding = ((config.kernel_size - 1) // 2, config.kernel_size // 2)
+        self.activation = _ACTIVATIONS[config.activation]()
+        # On the meta device, no weights are drawn: they come from `load`.
+        self.layers = nn.ModuleList(
+            nn.Conv1d(size[0], out, size[1], device="meta")
+            if len(size) == 2
+            else nn.Linear(size[0], out, device="meta")
+            for out, *size in config.shapes(inputs, outputs)
+        )
+
+    def forward(self, x: Tensor, drop: Callable[[int, Tensor], Tensor] | None = None) -> Tensor:
+        """`drop(layer, output)` applies dropout while training."""
+        h = x[:, None, :] if self.convolutional else x
+        for index, layer in enumerate(islice(self.layers, len(self.layers) - 1)):
+            if self.convolutional:
+                h = self.activation(layer(functional.pad(h, self.padding)))
+                h = functional.max_pool1d(h, 2, ceil_mode=True)
+            else:
+                h = self.activation(layer(h))
+            h = drop(index, h) if drop else h
+        return self.layers[-1](h.flatten(1))
+
+
+def restored(
+    config: Config, weights: Weights, inputs: int, outputs: int, build: Build | None
+) -> nn.Module:
+    """The module that holds a copy of `weights`, in evaluation mode."""
+    if config.network == OWN_NETWORK:
+        assert build is not None
+        module = own_module(build, config, inputs, outputs, seed=0)
+    else:
+        module = BuiltIn(config, inputs, outputs)
+    try:
+        module.load_state_dict({n: torch.tensor(w) for n, w in weights.items()}, assign=True)
+    except RuntimeError as error:
+        detail = " ".join(str(error).split())[:200]
+        raise InputError(f"the network does not fit the stored weights: {detail}") from None
+    return module.eval()
+
+
+def own_module(build: Build, config: Config, inputs: int, outputs: int, seed: int) -> nn.Module:
+    """Call the user's function, and check what it returns on two rows."""
+    with seeded(seed), blaming_the_network():
+        module = build(config.params, inputs, outputs)
+        if not isinstance(module, nn.Module):
+            raise NetworkError(f"the function returned {type(module).__name__}, not an nn.Module")
+        with torch.no_grad():
+            shape = tuple(module.eval()(torch.zeros(2, inputs)).shape)
+        if shape != (2, outputs):
+            raise NetworkError(
+                f"the network's output has the wrong shape: for (rows, {inputs}) it must give "
+                f"(rows, {outputs}), with no final activation"
+            )
+    return module
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Lend PyTorch's global generators to this thread, seeded, and put them back after."""
+    devices = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else ()
+    with _GENERATOR, torch.random.fork_rng(devices):
+        torch.manual_seed(seed)
+        yield
+
+
+@contextmanager
+def blaming_the_network() -> Iterator[None]:
+    try:
+        yield
+    except NetworkError:
+        raise
+    except Exception as error:
+        first_line = str(error).partition("\n")[0]
+        raise NetworkError(f"the network raised {type(error).__name__}: {first_line}") from error
+
+
+def weights_of(module: nn.Module) -> Weights:
+    return {name: tensor.cpu().numpy().copy() for name, tensor in module.state_dict().items()}
+
+
+def numpy_function(module: nn.Module) -> Callable[[Array], Array]:
+    @torch.no_grad()
+    def run(x: Array) -> Array:
+        return module(torch.tensor(x)).numpy()
+
+    return run
+
+
+def require_cuda() -> None:
+    if not torch.cuda.is_available():
+        reason = "it sees no GPU" if torch.version.cuda else "this is its CPU build"
+        raise InputError(f"--device cuda: PyTorch cannot use CUDA, as {reason}; use --device cpu")
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Trials run side by side, so each of PyTorch's operations keeps to one core."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

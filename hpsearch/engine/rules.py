@@ -1,0 +1,236 @@
+"""Activations, losses and optimizer updates, written once.
+
+Every function is elementwise, and runs on NumPy arrays, on PyTorch tensors and, compiled by Numba,
+on float32 scalars. Constants are float32 so that Numba does not widen the arithmetic. The
+formulas and defaults are PyTorch's.
+"""
+
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+X = Any  # a scalar, an array or a tensor
+F = np.float32
+ZERO, ONE, TWO = F(0), F(1), F(2)
+
+
+# Primitives. The compiled engine gives each a scalar form.
+
+
+def _library(x: X) -> Any:
+    return np if isinstance(x, np.ndarray) else sys.modules["torch"]
+
+
+def exp(x: X) -> X:
+    return _library(x).exp(x)
+
+
+def log1p(x: X) -> X:
+    return _library(x).log1p(x)
+
+
+def sqrt(x: X) -> X:
+    return _library(x).sqrt(x)
+
+
+def where(condition: X, yes: X, no: X) -> X:
+    return _library(condition).where(condition, yes, no)
+
+
+def sign(x: X) -> X:
+    return _library(x).sign(x)
+
+
+# Activations. A slope takes the activation's output `h` and the gradient `g` that reaches it.
+
+
+def relu(z: X) -> X:
+    return where(z < ZERO, ZERO, z)  # this way round, NaN stays NaN
+
+
+def relu_slope(h: X, g: X) -> X:
+    return where(h > ZERO, g, ZERO)
+
+
+def sigmoid(z: X) -> X:
+    return ONE / (ONE + exp(-z))
+
+
+def sigmoid_slope(h: X, g: X) -> X:
+    return g * h * (ONE - h)
+
+
+def tanh(z: X) -> X:
+    return TWO * sigmoid(TWO * z) - ONE
+
+
+def tanh_slope(h: X, g: X) -> X:
+    return g * (ONE - h * h)
+
+
+def linear(z: X) -> X:
+    return z
+
+
+def linear_slope(h: X, g: X) -> X:
+    return g
+
+
+class Activation(NamedTuple):
+    apply: Callable[[X], X]
+    slope: Callable[[X, X], X]
+
+
+ACTIVATIONS = {
+    "relu": Activation(relu, relu_slope),
+    "sigmoid": Activation(sigmoid, sigmoid_slope),
+    "tanh": Activation(tanh, tanh_slope),
+    "linear": Activation(linear, linear_slope),
+}
+
+
+# Losses, from logits `z`. Cross-entropy takes logits less their row's log-sum-exp.
+
+
+def squared_error(z: X, y: X) -> X:
+    return (z - y) * (z - y)
+
+
+def squared_error_gradient(z: X, y: X) -> X:
+    return TWO * (z - y)
+
+
+def absolute_error(z: X, y: X) -> X:
+    return abs(z - y)
+
+
+def absolute_error_gradient(z: X, y: X) -> X:
+    return sign(z - y)
+
+
+def binary_cross_entropy(z: X, y: X) -> X:
+    return relu(z) - z * y + log1p(exp(-abs(z)))
+
+
+def binary_cross_entropy_gradient(z: X, y: X) -> X:
+    return sigmoid(z) - y
+
+
+def cross_entropy(z: X, y: X) -> X:
+    return -z * y
+
+
+def cross_entropy_gradient(z: X, y: X) -> X:
+    return exp(z) - y
+
+
+class Loss(NamedTuple):
+    value: Callable[[X, X], X]
+    gradient: Callable[[X, X], X]
+
+
+LOSSES = {
+    "mse": Loss(squared_error, squared_error_gradient),
+    "mae": Loss(absolute_error, absolute_error_gradient),
+    "binary_cross_entropy": Loss(binary_cross_entropy, binary_cross_entropy_gradient),
+    "cross_entropy": Loss(cross_entropy, cross_entropy_gradient),
+}
+
+
+# Optimizers: weight `w`, gradient `g`, state `m` and `v`, and `c1`, `c2` from `corrections`.
+
+MOMENTUM = 0.9
+_BETA1, _BETA2 = 0.9, 0.999
+
+
+def corrections(step: X) -> tuple[X, X]:
+    """Adam's bias corrections at `step`, counting from 1, in double precision."""
+    return 1 / (1 - _BETA1**step), (1 - _BETA2**step) ** -0.5
+
+
+def sgd(w: X, g: X, m: X, v: X, lr: X, c1: X, c2: X) -> tuple[X, X, X]:
+    return w - lr * g, m, v
+
+
+def momentum(w: X, g: X, m: X, v: X, lr: X, c1: X, c2: X) -> tuple[X, X, X]:
+    m = F(MOMENTUM) * m + g
+    return w - lr * m, m, v
+
+
+def rmsprop(w: X, g: X, m: X, v: X, lr: X, c1: X, c2: X) -> tuple[X, X, X]:
+    m = F(0.99) * m + F(0.01) * g * g
+    return w - lr * g / (sqrt(m) + F(1e-8)), m, v
+
+
+def adadelta(w: X, g: X, m: X, v: X, lr: X, c1: X, c2: X) -> tuple[X, X, X]:
+    m = F(0.9) * m + F(0.1) * g * g
+    change = sqrt((v + F(1e-6)) / (m + F(1e-6))) * g
+    return w - lr * change, m, F(0.9) * v + F(0.1) * change * change
+
+
+def adam(w: X, g: X, m: X, v: X, lr: X, c1: X, c2: X) -> tuple[X, X, X]:
+    m = m + F(1 - _BETA1) * (g - m)
+    v = F(_BETA2) * v + F(1 - _BETA2) * g * g
+    return w - lr * c1 * m / (sqrt(v) * c2 + F(1e-8)), m, v
+
+
+def adamax(w: X, g: X, m: X, v: X, lr: X, c1: X, c2: X) -> tuple[X, X, X]:
+    m = m + F(1 - _BETA1) * (g - m)
+    decayed, size = F(_BETA2) * v, abs(g) + F(1e-8)
+    v = where(decayed > size, decayed, size)
+    return w - lr * c1 * m / v, m, v
+
+
+def adamw(w: X, g: X, m: X, v: X, lr: X, c1: X, c2: X) -> tuple[X, X, X]:
+    return adam(w * (ONE - F(0.01) * lr), g, m, v, lr, c1, c2)
+
+
+class Optimizer(NamedTuple):
+    update: Callable[..., tuple[X, X, X]]
+    slots: int  # how many of `m` and `v` it changes
+
+
+OPTIMIZERS = {
+    "sgd": Optimizer(sgd, 0),
+    "momentum": Optimizer(momentum, 1),
+    "rmsprop": Optimizer(rmsprop, 1),
+    "adadelta": Optimizer(adadelta, 2),
+    "adam": Optimizer(adam, 2),
+    "adamax": Optimizer(adamax, 2),
+    "adamw": Optimizer(adamw, 2),
+}
+
+
+# Schedule, penalties and dropout.
+
+
+def decayed_rate(lr: X, lr_decay: X, epoch: X) -> X:
+    """The learning rate once `epoch` epochs are done."""
+    return lr / (1 + lr_decay * epoch)
+
+
+def penalty_gradient(w: X, l1: X, l2: X) -> X:
+    """Of `l1 * |w| + l2 * w**2`."""
+    return l1 * sign(w) + TWO * l2 * w
+
+
+def scramble(x: X) -> X:
+    """A 32-bit hash of a 64-bit integer's low bits. No product overflows 64 bits."""
+    x = x & 0xFFFFFFFF
+    x = ((x ^ (x >> 16)) * 0x45D9F3B) & 0xFFFFFFFF
+    x = ((x ^ (x >> 16)) * 0x45D9F3B) & 0xFFFFFFFF
+    return x ^ (x >> 16)
+
+
+def unit_key(key: X, step: X, layer: X, unit: X) -> X:
+    return scramble(scramble(scramble(key + step) + layer) + unit)
+
+
+def is_kept(unit_key: X, row: X, cut: X) -> X:
+    """Whether dropout keeps a unit for one row of a batch; `cut` is the rate times 2**32.
+
+    The mask is a hash, not a random stream, so every engine draws the same one in any order.
+    """
+    return scramble(unit_key + row) >= cut

@@ -1,0 +1,1 @@
+"""The saved model: its networks, its column handling, its labels and its threshold."""

@@ -1,0 +1,71 @@
+"""The model as one PyTorch module, and that module as a graph for other runtimes."""
+
+import json
+import logging
+import warnings
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from hpsearch.core.errors import missing_extra
+from hpsearch.engine.modules import restored
+from hpsearch.model.file import description
+from hpsearch.model.model import Model
+
+
+class Ensemble(nn.Module):
+    """Encoded rows (rows, inputs) to (rows, outputs), as `Model.outputs` does."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        target, sizes = model.encoding.target, model.sizes
+        self.kind, self.is_numeric = target.kind, target.is_numeric
+        self.networks = nn.ModuleList(
+            restored(m.config, m.weights, *sizes, model.build) for m in model.members
+        )
+        self.center = nn.Buffer(torch.tensor(target.center or 0.0))
+        self.scale = nn.Buffer(torch.tensor(target.scale or 1.0))
+
+    def forward(self, x: Tensor) -> Tensor:
+        logits = torch.stack([network(x) for network in self.networks])
+        if self.is_numeric:
+            return logits.mean(0) * self.scale + self.center
+        return (logits.softmax(2) if self.kind == "multiclass" else logits.sigmoid()).mean(0)
+
+
+def save_program(model: Model, path: Path) -> None:
+    torch.export.save(
+        _program(model), path, extra_files={"hpsearch.json": json.dumps(description(model))}
+    )
+
+
+def save_onnx(model: Model, path: Path) -> None:
+    if not find_spec("onnxscript"):
+        raise missing_extra("ONNX export", "onnx")
+    logger = logging.getLogger("torch.onnx")
+    level = logger.level
+    logger.setLevel(logging.ERROR)  # it warns of absent packages that these networks do not use
+    try:
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            program = torch.onnx.export(
+                _program(model), input_names=["x"], output_names=["output"], verbose=False
+            )
+    finally:
+        logger.setLevel(level)
+    assert program
+    program.model.metadata_props["hpsearch"] = json.dumps(description(model))
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()
+    program.save(path, external_data=False)
+
+
+def _program(model: Model) -> Any:
+    example, rows = torch.zeros(2, model.sizes[0]), {0: torch.export.Dim("rows")}
+    program = torch.export.export(model.to_torch(), (example,), dynamic_shapes=(rows,))
+    program.example_inputs = None  # they would be saved as a pickle
+    for node in program.graph.nodes:
+        node.meta.pop("stack_trace", None)  # the paths of the machine that exported it
+    return program

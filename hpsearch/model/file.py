@@ -1,0 +1,65 @@
+"""The model as safetensors: weights, and JSON for the rest. Reading one runs no code from it."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from safetensors import SafetensorError
+from safetensors import numpy as safetensors
+
+from hpsearch.core.config import Config
+from hpsearch.core.errors import InputError
+from hpsearch.data.encoding import Encoding
+from hpsearch.engine.network import Build
+from hpsearch.model.model import Member, Model
+
+FORMAT = 1
+
+
+def to_bytes(model: Model) -> bytes:
+    tensors = {
+        f"{index}/{name}": array
+        for index, member in enumerate(model.members)
+        for name, array in member.weights.items()
+    }
+    configs = [member.config.params for member in model.members]
+    return safetensors.save(
+        tensors, {"hpsearch": json.dumps(description(model) | {"members": configs})}
+    )
+
+
+def description(model: Model) -> dict[str, Any]:
+    facts = {"format": FORMAT, "threshold": model.threshold, "network": model.network}
+    return facts | {"encoding": model.encoding.to_json()}
+
+
+def from_bytes(data: bytes) -> Model:
+    try:
+        tensors = safetensors.load(data)
+        # The library reads metadata from files only. The header is its length, and then JSON.
+        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+        stored = json.loads(header["__metadata__"]["hpsearch"])
+        if stored["format"] > FORMAT:
+            raise InputError(
+                f"is in format {stored['format']} from a newer hpsearch; upgrade hpsearch"
+            )
+        members = tuple(Member(Config.of(params), {}) for params in stored["members"])
+        for key in sorted(tensors):
+            index, _, name = key.partition("/")
+            members[int(index)].weights[name] = tensors[key]
+        return Model(
+            Encoding.from_json(stored["encoding"]), members, stored["threshold"], stored["network"]
+        )
+    except InputError:
+        raise
+    except (SafetensorError, LookupError, TypeError, ValueError):
+        raise InputError("is damaged, or is not a model that hpsearch exported") from None
+
+
+def with_network(model: Model, build: Build | None) -> Model:
+    """The model ready to run. The name that it holds is only ever shown, never imported."""
+    if model.network and build is None:
+        raise InputError(
+            f"this model uses your own network; if you trust that code, give --network {model.network}"
+        )
+    return replace(model, build=build)

@@ -1,0 +1,160 @@
+"""Predicting from raw rows."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hpsearch.core.config import Config
+from hpsearch.core.errors import InputError
+from hpsearch.core.problem import Array, Weights
+from hpsearch.core.settings import Settings
+from hpsearch.data.encoding import Encoding
+from hpsearch.data.target import Target
+from hpsearch.engine import rules
+from hpsearch.engine.forward import forward, log_softmax
+from hpsearch.engine.network import Build
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from hpsearch.data.reading.table import Table
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    config: Config
+    weights: Weights
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """The average of some networks. `rows` is a DataFrame, an array or the path of a table."""
+
+    encoding: Encoding
+    members: tuple[Member, ...]
+    threshold: float = 0.5
+    network: str | None = None  # the name of the user's own
+    build: Build | None = None  # never stored: the user supplies it again
+
+    def __repr__(self) -> str:
+        target = self.encoding.target
+        return f"<hpsearch model of {', '.join(target.names)}: {target.kind}, {len(self.members)} networks>"
+
+    @property
+    def classes(self) -> Array:
+        """In the order of `predict_proba`'s columns."""
+        target = self._classifier()
+        return np.array(target.names) if target.kind == "multilabel" else _labels(target, 0)
+
+    def predict(self, rows: Any) -> Array:
+        """Numbers or class labels: (rows,) for one target, else (rows, targets)."""
+        decided = self.decide(self.outputs(self.encode(rows)))
+        return decided[0] if len(decided) == 1 else np.stack(decided, axis=1)
+
+    def predict_proba(self, rows: Any) -> Array:
+        """(rows, classes)."""
+        self._classifier()
+        return self._by_class(self.outputs(self.encode(rows)))
+
+    def encode(self, rows: Any) -> Array:
+        """(rows, inputs) in float32: what `to_torch()` and exported graphs take."""
+        return self._inputs(self._read(rows, Settings()))
+
+    def to_torch(self) -> "nn.Module":
+        """A module from `encode(rows)` to numbers in the target's units, or to probabilities."""
+        from hpsearch.model.ensemble import Ensemble
+
+        return Ensemble(self).eval()
+
+    def scored(self, rows: Any, reading: Settings) -> dict[str, Any]:
+        """The columns that `hpsearch predict` writes."""
+        table, target = self._read(rows, reading), self.encoding.target
+        outputs = self.outputs(self._inputs(table))
+        names = (
+            [f"prediction_{name}" for name in target.names]
+            if len(target.names) > 1
+            else ["prediction"]
+        )
+        columns: dict[str, Any] = dict(zip(names, self.decide(outputs), strict=True))
+        if not target.is_numeric:
+            labels = target.names if target.kind == "multilabel" else target.classes[0]
+            chances = self._by_class(outputs).T.astype(np.float32)
+            columns |= {f"p_{label}": p for label, p in zip(labels, chances, strict=True)}
+        ids = [found for name in self.encoding.ids if (found := table.named(name))]
+        return {name: table.text(name) for name in ids if name not in columns} | columns
+
+    def outputs(self, x: Array) -> Array:
+        """(rows, outputs) from encoded rows: numbers in the target's units, or probabilities."""
+        total = np.zeros((len(x), self.encoding.target.outputs))
+        for run in self._functions:
+            total += linked(self.encoding.target, run(x))
+        return total / len(self.members)
+
+    def decide(self, outputs: Array) -> list[Array]:
+        """One prediction for each row, for each target."""
+        target = self.encoding.target
+        if target.is_numeric:
+            return list(outputs.T)
+        if target.kind == "multiclass":
+            return [_labels(target, 0)[outputs.argmax(axis=1)]]
+        return [
+            _labels(target, i)[(p >= self.threshold).astype(int)] for i, p in enumerate(outputs.T)
+        ]
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """Of each network's input and output."""
+        return len(self.encoding.labels), self.encoding.target.outputs
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_functions"}
+
+    @cached_property
+    def _functions(self) -> list[Callable[[Array], Array]]:
+        sizes = self.sizes
+        return [forward(m.config, m.weights, *sizes, self.build) for m in self.members]
+
+    def _read(self, rows: Any, reading: Settings) -> "Table":
+        from hpsearch.data.reading.sources import read_table
+
+        reading = replace(reading, missing=reading.missing + self.encoding.missing)
+        return self.encoding.align(read_table(rows, reading, self.encoding.names))
+
+    def _inputs(self, table: "Table") -> Array:
+        x, warnings = self.encoding.inputs(table)
+        for warning in warnings:
+            log.warning("%s", warning)
+        return x
+
+    def _by_class(self, outputs: Array) -> Array:
+        return (
+            np.hstack([1 - outputs, outputs]) if self.encoding.target.kind == "binary" else outputs
+        )
+
+    def _classifier(self) -> Target:
+        if self.encoding.target.is_numeric:
+            raise InputError("this model predicts numbers, so it has no classes; use predict")
+        return self.encoding.target
+
+
+def linked(target: Target, logits: Array) -> Array:
+    """One network's logits as numbers in the target's units, or as probabilities."""
+    z = logits.astype(np.float64)
+    if target.is_numeric:
+        return z * target.scale + target.center
+    with np.errstate(over="ignore"):
+        return np.exp(log_softmax(z)) if target.kind == "multiclass" else rules.sigmoid(z)
+
+
+def _labels(target: Target, index: int) -> Array:
+    labels = np.array(target.classes[index])
+    if not target.numbered:
+        return labels
+    numbers = labels.astype(np.float64)
+    return numbers.astype(np.int64) if (numbers % 1 == 0).all() else numbers

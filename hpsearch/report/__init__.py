@@ -1,0 +1,1 @@
+"""Stored results, summarised for the terminal, JSON, the dashboard and a page."""

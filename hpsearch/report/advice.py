@@ -1,0 +1,63 @@
+"""Whether a wider range or more trials would be likely to help."""
+
+import math
+from collections.abc import Iterator, Sequence
+from statistics import median
+
+from hpsearch.core.config import BASE_LR, Params
+from hpsearch.core.dimensions import Dimension, Range
+from hpsearch.core.space import LR_MULTIPLE, Space
+from hpsearch.core.trial import Record
+
+_FEWEST_TRIALS = 8
+_WORTHWHILE_GAIN = 0.01
+_FLOORS = {"units": 1, "filters": 1, "kernel_size": 1, "batch_size": 1, "epochs": 1}
+
+
+def edges(space: Space, best: Sequence[Record]) -> dict[str, str]:
+    """The hyperparameters whose best values sit at the `low` or `high` end of their range."""
+    found = {}
+    for name, dimension in space.varied.items():
+        positions = list(_positions(name, dimension, [record.params for record in best[:3]]))
+        if not positions:
+            continue
+        if positions[0] >= 0.9 and median(positions) >= 0.7:
+            found[name] = "high"
+        elif (
+            positions[0] <= 0.1
+            and median(positions) <= 0.3
+            and dimension.at(0) != _FLOORS.get(name, 0)
+        ):
+            found[name] = "low"
+    return {"lr" if name == LR_MULTIPLE else name: end for name, end in found.items()}
+
+
+def still_improving(best: Sequence[Record], finished: int) -> bool | None:
+    """Whether the last quarter of the trials lowered the best loss. None with too few to say."""
+    if finished < _FEWEST_TRIALS or not best:
+        return None
+    earlier = next((record for record in best if record.number < finished * 0.75), None)
+    return earlier is None or (best[0].val_loss or 0) < (earlier.val_loss or 0) * (
+        1 - _WORTHWHILE_GAIN
+    )
+
+
+def _positions(name: str, dimension: Dimension, trials: list[Params]) -> Iterator[float]:
+    """How far along the dimension each trial lies, from 0 to 1."""
+    if not isinstance(dimension, Range) and (not dimension.ordered or len(dimension.values) < 3):
+        return
+    for params in trials:
+        if name == LR_MULTIPLE:
+            value = float(params["lr"]) / BASE_LR[str(params["optimizer"])]
+        elif name in params:
+            value = float(params[name])
+        else:
+            return
+        if isinstance(dimension, Range):
+            low, high, value = map(
+                math.log if dimension.log else float, (dimension.low, dimension.high, value)
+            )
+            yield (value - low) / (high - low)
+        else:
+            distances = [abs(float(listed) - value) for listed in dimension.values]
+            yield distances.index(min(distances)) / (len(distances) - 1)

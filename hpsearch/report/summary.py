@@ -1,0 +1,210 @@
+"""All that is known of a stored study. The terminal, JSON, note and page are views of this."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from hpsearch.core.errors import SearchError
+from hpsearch.core.request import Options
+from hpsearch.core.trial import COMPLETE, DIVERGED, PRUNED, UNFINISHED, Record, ranked
+from hpsearch.report import advice
+from hpsearch.report.text import counted, figure, loss_name, metric_name, span
+from hpsearch.store import records, studies
+from hpsearch.store.database import Database
+
+BASELINES = {
+    "boosting": "gradient boosting",
+    "linear": "a linear model",
+    "constant": "a constant guess",
+}
+_OUTCOMES = {"beats": "beats", "ties": "ties with", "loses": "loses to"}
+_IN_JSON = (
+    "test",
+    "baselines",
+    "single",
+    "comparison",
+    "threshold",
+    "layers",
+    "linear_weights",
+    "reliance",
+)
+
+Rows = list[list[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    study: studies.Study
+    trials: list[Record]
+    final: records.Final | None
+
+    @classmethod
+    def load(cls, database: Database, study: studies.Study) -> "Summary":
+        return cls(study, records.records(database, study), None).refreshed(database)
+
+    def refreshed(self, database: Database) -> "Summary":
+        """With the model, and the study's name and status, as they are now."""
+        now = next((s for s in studies.all_studies(database) if s.id == self.study.id), self.study)
+        return replace(self, study=now, final=records.final(database, now))
+
+    @cached_property
+    def best(self) -> list[Record]:
+        return ranked(self.trials)
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        states = Counter(trial.state for trial in self.trials if trial.state != UNFINISHED)
+        return dict.fromkeys((COMPLETE, PRUNED, DIVERGED), 0) | states
+
+    @property
+    def finished(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def verdict(self) -> dict[str, Any]:
+        return self.final.verdict if self.final else {}
+
+    @property
+    def loss(self) -> str:
+        return loss_name(self.study.spec.loss)
+
+    @property
+    def errors(self) -> list[str]:
+        """Each way in which trials failed, once."""
+        tally = Counter(trial.error for trial in self.trials if trial.error)
+        return [
+            f"{counted(count, 'trial')} failed: {error}" for error, count in tally.most_common(3)
+        ]
+
+    def require_a_result(self) -> None:
+        if not self.best:
+            reason = "; ".join(self.errors) or (
+                f"every one of its {counted(self.finished, 'trial')} diverged; try a lower learning rate"
+            )
+            raise SearchError(f"{self.study.name} has no result: {reason}")
+
+    def to_json(self, top: int) -> dict[str, Any]:
+        spec = self.study.spec
+        return {
+            "study": self.study.name,
+            "kind": spec.kind,
+            "loss": spec.loss,
+            "trials": self.counts,
+            "best": [
+                r.to_json() | {"recheck": self._rechecks.get(r.number)} for r in self.best[:top]
+            ],
+            **{key: self.verdict.get(key) for key in _IN_JSON},
+            "verdict": self.sentence,
+            "edges": advice.edges(spec.space, self.best),
+            "still_improving": advice.still_improving(self.best, self.finished),
+            "data": self.study.about,
+        }
+
+    def repeating_options(self) -> Options:
+        """The source and settings that give this study again."""
+        options = {key: value for key, value in self.study.options.items() if key != "time"}
+        ended = self.study.status == studies.DONE
+        options["trials"] = self.finished if ended else self.study.budget
+        return options | ({"threshold": self.final.rule} if self.final and self.final.rule else {})
+
+    @property
+    def headline(self) -> str:
+        states = ", ".join(f"{count:,} {state}" for state, count in self.counts.items() if count)
+        of = f" of {self.study.budget:,}" if self.finished < self.study.budget else ""
+        return f"{counted(self.finished, 'trial')}{of}" + (f": {states}" if states else "")
+
+    @property
+    def data(self) -> str:
+        about, spec = self.study.about, self.study.spec
+        detected = f" ({about['classes'][1]} is positive)" if spec.kind == "binary" else ""
+        scheme = f"{spec.folds} folds" if spec.folds > 1 else "one 80/20 split"
+        return (
+            f"{spec.kind.capitalize()}: {', '.join(about['target'])}{detected} from "
+            f"{counted(about['columns'], 'column')}; {about['tuning_rows']:,} tuning rows, {scheme}"
+        )
+
+    @property
+    def sentence(self) -> str | None:
+        if not (comparison := self.verdict.get("comparison")):
+            return None
+        rival = comparison["baseline"]
+        return (
+            f"The network {_OUTCOMES[comparison['outcome']]} the best baseline, {BASELINES[rival]}: "
+            f"test {self.loss} {figure(self.verdict['test']['loss'])} against "
+            f"{figure(self.verdict['baselines'][rival])}."
+        )
+
+    def leaderboard(self, top: int) -> Rows:
+        """With a header row."""
+        best = self.best[:top]
+        names = [
+            name for name in self.study.spec.space.shown if any(name in r.params for r in best)
+        ]
+        recheck = ["recheck"] * bool(self._rechecks)
+        rows = [
+            [r.number, r.val_loss, *(self._rechecks.get(r.number) for _ in recheck), r.epoch]
+            + [r.params.get(name) for name in names]
+            for r in best
+        ]
+        return [["trial", f"val {self.loss}", *recheck, "epoch", *names], *rows]
+
+    def scoreboard(self) -> Rows:
+        """The test losses, with a header row."""
+        test, single = self.verdict["test"], self.verdict["single"]
+        return [
+            [f"On {counted(test['rows'], 'test row')}", self.loss, "95% interval"],
+            [
+                f"the model ({counted(len(self._rechecks), 'finalist')})",
+                test["loss"],
+                span(test["interval"]),
+            ],
+            [f"trial {single['number']} alone", single["loss"], span(single["interval"])],
+            *([label, self.verdict["baselines"][name], ""] for name, label in BASELINES.items()),
+        ]
+
+    def metric_lines(self) -> list[str]:
+        test, threshold = self.verdict["test"], self.verdict.get("threshold")
+        lines = [self._metrics(test["metrics"])]
+        if threshold:
+            chosen = "" if threshold["rule"][0].isdigit() else f", chosen for {threshold['rule']}"
+            lines[0] += f" (threshold {figure(threshold['value'])}{chosen})"
+        if unseen := test.get("unseen"):
+            headline = {k: v for k, v in unseen["metrics"].items() if k in ("accuracy", "auc")}
+            scores = ", ".join(
+                filter(None, [f"{self.loss} {figure(unseen['loss'])}", self._metrics(headline)])
+            )
+            lines.append(f"On the {unseen['rows']:,} with no twin among the tuning rows: {scores}")
+        return lines
+
+    def remarks(self) -> list[str]:
+        space, remarks = self.study.spec.space, self.errors
+        if self.study.status == studies.STOPPED:
+            remarks.append("The study was stopped; the same command resumes it.")
+        if self._rechecks and self.best[0].number != self.verdict["finalists"][0]["number"]:
+            remarks.append(f"The model does not include the best trial, {self.best[0].number}.")
+        if edges := advice.edges(space, self.best):
+            where = ", ".join(f"{name} ({end})" for name, end in edges.items())
+            remarks.append(
+                f"Best values sit at the edge of a range: {where}. Widen with --param and --from."
+            )
+        improving = advice.still_improving(self.best, self.finished)
+        if self.finished >= space.size:
+            remarks.append("Every configuration in the space was tried.")
+        elif improving is not None:
+            remarks.append(
+                "The search was still improving; a larger --trials extends it."
+                if improving
+                else "The search had levelled off: its last quarter gained under 1%."
+            )
+        return remarks
+
+    @cached_property
+    def _rechecks(self) -> dict[int, float]:
+        return {each["number"]: each["recheck"] for each in self.verdict.get("finalists", ())}
+
+    def _metrics(self, metrics: dict[str, Any]) -> str:
+        shown = (
+            item for item in metrics.items() if item[0] not in ("confusion", self.study.spec.loss)
+        )
+        return ", ".join(f"{metric_name(name)} {figure(value)}" for name, value in shown)

@@ -1,0 +1,80 @@
+"""A study as plain text that fits one screen."""
+
+import textwrap
+from typing import Any
+
+from hpsearch.core.trial import Record
+from hpsearch.report.summary import Summary
+from hpsearch.report.text import aligned, figure, printable
+
+_WIDTH = 100
+_MOST_CLASSES, _MOST_WEIGHTS = 4, 12
+
+
+def report(summary: Summary, top: int) -> str:
+    verdict = summary.verdict
+    sections = [_wrapped(f"{summary.study.name}, {summary.headline}", summary.data)]
+    if summary.best:
+        sections.append(aligned(summary.leaderboard(top)) + _wrapped(*_structure(verdict)))
+    if "test" in verdict:
+        scores = aligned(summary.scoreboard(), left=1)
+        sections.append(_beside(scores, _confusion(summary)) + _wrapped(*summary.metric_lines()))
+    sections.append(_wrapped(summary.sentence or "", *summary.remarks()))
+    return printable("\n\n".join("\n".join(lines) for lines in sections if lines))
+
+
+def trial_columns(summary: Summary) -> dict[str, list[Any]]:
+    """Every trial, by column. A hyperparameter cannot take a fixed column's name."""
+    fixed = [name for name in Record.__slots__ if name not in ("params", "error")]
+    columns = {name: [getattr(trial, name) for trial in summary.trials] for name in fixed}
+    for name in summary.study.spec.space.shown:
+        heading = f"param_{name}" if name in columns else name
+        columns[heading] = [trial.params.get(name) for trial in summary.trials]
+    return columns
+
+
+def _structure(verdict: dict[str, Any]) -> list[str]:
+    if not verdict:
+        return []
+    layers = (
+        f"{x['layer']} {'×'.join(map(str, x['shape']))} ({x['parameters']:,})"
+        for x in verdict["layers"]
+    )
+    total = sum(layer["parameters"] for layer in verdict["layers"])
+    lines = [
+        f"Trial {verdict['finalists'][0]['number']}, {total:,} parameters: {', '.join(layers)}"
+    ]
+    if (linear := verdict["linear_weights"]) and linear["of"] == "model":
+        largest = sorted(linear["weights"].items(), key=lambda item: -abs(item[1]))[:_MOST_WEIGHTS]
+        lines.append(
+            "Weights on standardised inputs: " + ", ".join(f"{n} {figure(w)}" for n, w in largest)
+        )
+    return lines
+
+
+def _confusion(summary: Summary) -> list[str]:
+    """For a few classes; the page and the JSON hold it for any number."""
+    matrix, classes = (
+        summary.verdict["test"]["metrics"].get("confusion"),
+        summary.study.about["classes"],
+    )
+    if summary.study.spec.kind != "multiclass" or len(classes) > _MOST_CLASSES:
+        return []
+    names = [name[:10] for name in classes]
+    rows = ([name, *counts] for name, counts in zip(names, matrix, strict=True))
+    return aligned([["true \\ said", *names], *rows], left=1)
+
+
+def _beside(left: list[str], right: list[str]) -> list[str]:
+    width = max(map(len, left))
+    if width + 4 + max(map(len, right), default=0) > _WIDTH + 20:
+        return left + right
+    return [
+        f"{a:{width}}    {b}".rstrip() for a, b in zip(left, right + [""] * len(left), strict=False)
+    ]
+
+
+def _wrapped(*paragraphs: str) -> list[str]:
+    return [
+        line for text in paragraphs for line in textwrap.wrap(text, _WIDTH, break_on_hyphens=False)
+    ]

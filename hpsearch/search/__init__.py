@@ -1,0 +1,1 @@
+"""Deciding what to train, running it, and judging the outcome."""

@@ -1,0 +1,131 @@
+"""The search loop: claim trials, train them, store what finishes, until the budget is met."""
+
+import math
+import time
+from collections.abc import Generator, Iterator
+from concurrent.futures import Future
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+
+from hpsearch.core.config import Params
+from hpsearch.core.errors import StorageError
+from hpsearch.core.trial import Result
+from hpsearch.search.history import History
+from hpsearch.search.samplers import Sampler
+from hpsearch.search.workers.pool import Pool
+from hpsearch.store.ledger import Ledger, News
+
+# These pace the work. They cannot change its results.
+_POLL_SECONDS = 0.25  # between looks at the store, while busy
+_IDLE_SECONDS = 0.02  # the same, while waiting for another process
+_QUEUED_SECONDS = 0.1  # of work to keep claimed beyond what is running
+_MOST_QUEUED = 128
+_PROPOSING_SECONDS = 0.05  # before the proposals so far are claimed and started
+
+
+class Runner:
+    """One process's part in a study."""
+
+    def __init__(self, ledger: Ledger, pool: Pool, budget: int, deadline: float = math.inf) -> None:
+        self.history = History(ledger.study.spec)
+        self.total = budget
+        self.stopped = False  # by `hpsearch stop`
+        self._ledger, self._pool, self._deadline = ledger, pool, deadline
+        self._sampler = Sampler(self.history)
+        self._in_flight: set[int] = set()
+        self._finished: SimpleQueue[Future[Result]] = SimpleQueue()
+        self._unsaved: list[Result] = []
+        self._shared = False  # whether other processes are at work
+        self._trial_seconds = _QUEUED_SECONDS
+
+    def run(self) -> Generator[Result, None, None]:
+        """Yield every result of the study once it is stored, whichever process trained it."""
+        try:
+            yield from self._take(self._ledger.news())
+            self.total = max(self.total, len(self.history))
+            while not self.stopped and (self._unsaved or self.history.settled < self.total):
+                if self._shared:
+                    yield from self._take(self._ledger.news())
+                proposals = self._propose()
+                news = self._ledger.exchange(self._unsaved, proposals, room=self._room)
+                saved, self._unsaved = self._unsaved, []
+                yield from saved
+                yield from self._take(news)
+                self._wait()
+        except StorageError:
+            raise
+        except BaseException:
+            self._save_what_finished()
+            raise
+        self._save_what_finished()
+
+    @property
+    def _capacity(self) -> int:
+        queued = self._pool.width * _QUEUED_SECONDS / self._trial_seconds
+        return self._pool.width + min(_MOST_QUEUED, round(queued))
+
+    @property
+    def _room(self) -> int:
+        return self._capacity - len(self._in_flight)
+
+    def _may_propose(self, number: int) -> bool:
+        return number < self.total and self.history.is_ready(number)
+
+    def _propose(self) -> list[Params]:
+        history, began = self.history, time.monotonic()
+        if began >= self._deadline:
+            self.total = max(min(self.total, len(history)), 1)
+        first = len(history)
+        proposals: list[Params] = []
+        while len(proposals) < self._room and self._may_propose(len(history)):
+            proposals.append(self._sampler.propose())
+            history.add_point(proposals[-1])
+            if time.monotonic() - began > _PROPOSING_SECONDS and len(proposals) >= self._room / 8:
+                break
+        history.forget_points_from(first)  # they are the study's only once the store says so
+        return proposals
+
+    def _take(self, news: News) -> Iterator[Result]:
+        self.stopped, self._shared = news.stopped, news.shared
+        for point in news.points:
+            self.history.add_point(point)
+        for result in news.results:
+            if result.number not in self.history.outcomes:
+                self.history.add_result(result)
+                yield result
+        for number in sorted(news.claimed - self._in_flight):
+            if number not in self.history.outcomes:
+                self._in_flight.add(number)
+                future = self._pool.submit(self.history.trial(number))
+                future.add_done_callback(self._finished.put)
+
+    def _wait(self) -> None:
+        """Gather results until the pool is about to run dry, so that they are stored in batches."""
+        until = time.monotonic() + (
+            _POLL_SECONDS if len(self._in_flight) >= self._pool.width else _IDLE_SECONDS
+        )
+        while self.history.settled < self.total and not self.stopped:
+            running_low = len(self._in_flight) < (self._capacity + self._pool.width + 1) // 2
+            may_start = running_low and self._may_propose(len(self.history))
+            try:
+                timeout = 0 if may_start else max(0, until - time.monotonic())
+                self._collect(self._finished.get(timeout=timeout).result())
+            except Empty:
+                return
+            if self._shared:  # another process may be waiting for this result
+                until = min(until, time.monotonic() + _IDLE_SECONDS)
+
+    def _collect(self, result: Result) -> None:
+        self._in_flight.discard(result.number)
+        self._trial_seconds += 0.2 * (max(result.seconds, 1e-4) - self._trial_seconds)
+        if result.number not in self.history.outcomes:  # or our lease ran out, and another won
+            self._unsaved.append(result)
+            self.history.add_result(result)
+
+    def _save_what_finished(self) -> None:
+        with suppress(Empty):
+            while future := self._finished.get_nowait():
+                if not future.exception():
+                    self._collect(future.result())
+        if self._unsaved:
+            self._ledger.exchange(self._unsaved, [], room=0)

@@ -1,0 +1,134 @@
+"""One trial under way. Best epoch, patience, pruning and divergence are decided here alone."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hpsearch.core.problem import Array, Problem, Weights
+from hpsearch.core.trial import COMPLETE, DIVERGED, FAILED, PRUNED, Fitted, Result, Trial
+from hpsearch.engine.forward import forward, mean_loss
+from hpsearch.engine.network import Build, Start, Stretch
+
+# A trial that never gets within this factor of an untrained network's loss has diverged.
+_HOPELESS = 100
+# The longest stretch: a trial that has diverged should not run on unnoticed.
+_STRETCH = 100
+# A finalist's engine keeps the weights after every epoch of a stretch: this many numbers.
+_HISTORY_CELLS = 2**21
+_CHECKPOINTS, _SAMPLE_ROWS = 16, 1000
+
+
+class Training:
+    """Advance every start by `wanted` epochs or fewer, `record` that, and repeat until `state`."""
+
+    def __init__(self, problem: Problem, trial: Trial, build: Build | None) -> None:
+        self.trial = trial
+        self.starts = [Start.of(problem, trial, fold) for fold in trial.folds]
+        self.state: str | None = None
+        self.parameters = 0
+        self.seconds = 0.0
+        self._problem = problem
+        self._curve: list[float] = []
+        self._best_epoch = 0
+        self._error: str | None = None
+        self._keeper = _Keeper(self.starts, build) if trial.finalist else None
+
+    @property
+    def wanted(self) -> int:
+        """Epochs until something could end the trial, so that no epoch is trained in vain."""
+        done, trial = len(self._curve), self.trial
+        ends = [trial.config.epochs, done + _STRETCH, *(r for r in trial.cutoffs if r > done)]
+        if trial.patience:
+            ends.append(max(self._best_epoch, 1) + trial.patience)
+        if self._keeper:
+            ends.append(done + max(1, _HISTORY_CELLS // max(self.parameters, 2**15)))
+        return min(ends) - done
+
+    def record(self, stretches: Sequence[Stretch]) -> None:
+        """Take in one stretch for each start, all of one length."""
+        before = len(self._curve)
+        losses = sum(stretch.losses for stretch in stretches) / len(stretches)
+        self._curve += np.asarray(losses).tolist()
+        if not np.isfinite(losses).all():
+            self._curve = self._curve[: before + int(np.argmin(np.isfinite(losses))) + 1]
+            self.state = DIVERGED
+            return
+        lowest = before + int(np.argmin(losses)) + 1
+        if not self._best_epoch or self._curve[lowest - 1] < self._best_loss:
+            self._best_epoch = lowest
+        if self._keeper:
+            self._keeper.keep(stretches, before, self._best_epoch)
+        self.state = self._ending()
+        if self.state and self._best_loss > _HOPELESS * self._problem.untrained_loss:
+            self.state = DIVERGED
+
+    def fail(self, error: Exception) -> None:
+        self.state, self._error = FAILED, str(error)
+
+    def result(self) -> Result:
+        assert self.state
+        scored = self.state in (COMPLETE, PRUNED)
+        return Result(
+            number=self.trial.number,
+            state=self.state,
+            val_loss=self._best_loss if scored else None,
+            epoch=self._best_epoch if scored else None,
+            curve=np.array(self._curve),
+            parameters=self.parameters,
+            seconds=self.seconds,
+            error=self._error,
+            fitted=self._keeper.fitted() if self._keeper and scored else None,
+        )
+
+    @property
+    def _best_loss(self) -> float:
+        return self._curve[self._best_epoch - 1]
+
+    def _ending(self) -> str | None:
+        done, trial = len(self._curve), self.trial
+        if done >= trial.config.epochs or 0 < trial.patience <= done - self._best_epoch:
+            return COMPLETE
+        if done in trial.cutoffs and self._best_loss > trial.cutoffs[done]:
+            return PRUNED
+        return None
+
+
+class _Keeper:
+    """A finalist's weights at its best epoch, and what the report shows of the way there."""
+
+    def __init__(self, starts: list[Start], build: Build | None) -> None:
+        self._starts, self._build, self._problem = starts, build, starts[0].problem
+        spread = np.geomspace(1, starts[0].config.epochs, _CHECKPOINTS)
+        self._checkpoints = set(spread.round().astype(int).tolist())
+        share = _SAMPLE_ROWS // len(starts)
+        self._train_rows = [start.split.orders[0, :share] for start in starts]
+        self._valid_rows = [s.split.valid[:: -(-len(s.split.valid) // share)] for s in starts]
+        self._networks: tuple[Weights, ...] = ()
+        self._epochs: list[int] = []
+        self._train_curve: list[float] = []
+        self._samples: list[Array] = []
+
+    def keep(self, stretches: Sequence[Stretch], before: int, best_epoch: int) -> None:
+        for index in range(len(stretches[0].losses)):
+            epoch = before + index + 1
+            if epoch == best_epoch:
+                self._networks = tuple(stretch.weights(index) for stretch in stretches)
+            if epoch in self._checkpoints:
+                self._check(epoch, [stretch.weights(index) for stretch in stretches])
+
+    def fitted(self) -> Fitted:
+        epochs, curve = tuple(self._epochs), np.array(self._train_curve)
+        rows = np.concatenate(self._valid_rows)
+        return Fitted(self._networks, epochs, curve, tuple(self._samples), rows)
+
+    def _check(self, epoch: int, networks: list[Weights]) -> None:
+        problem, config = self._problem, self._starts[0].config
+        losses, logits = [], []
+        for weights, train, valid in zip(networks, self._train_rows, self._valid_rows, strict=True):
+            run = forward(config, weights, problem.inputs, problem.outputs, self._build)
+            losses.append(mean_loss(problem, run(problem.x[train]), train))
+            if problem.loss == "binary_cross_entropy":
+                logits.append(run(problem.x[valid]))
+        self._epochs.append(epoch)
+        self._train_curve.append(float(np.mean(losses)))
+        self._samples += [np.concatenate(logits)] if logits else []

@@ -1,0 +1,150 @@
+"""Testing the model once, against baselines. Nothing here feeds back into a trial or a weight."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from safetensors import numpy as safetensors
+
+from hpsearch.core.errors import InputError
+from hpsearch.core.problem import Array
+from hpsearch.core.spec import Spec
+from hpsearch.data.dataset import Dataset
+from hpsearch.engine.network import Build
+from hpsearch.model import file
+from hpsearch.model.model import Model
+from hpsearch.search import insight, metrics
+from hpsearch.search.baselines import Baselines
+from hpsearch.search.bootstrap import Bootstrap
+from hpsearch.search.finalists import Finalist, out_of_fold
+from hpsearch.store.records import Final
+
+Json = dict[str, Any]
+
+_TWINS_WORTH_NOTING = 0.05  # of the test rows
+_CURVE_POINTS, _ROC_EPOCHS = 400, 5
+
+
+def judge(
+    key: str,
+    spec: Spec,
+    dataset: Dataset,
+    finalists: Sequence[Finalist],
+    baselines: Baselines | None,
+    build: Build | None,
+) -> Final:
+    members = tuple(member for finalist in finalists for member in finalist.members)
+    model = Model(dataset.encoding, members, network=spec.network, build=build)
+    best = finalists[0]
+    held_out = dataset.problem.splits[best.trial.folds[0]].valid
+    verdict: Json = {
+        "finalists": [_described(finalist) for finalist in finalists],
+        "layers": insight.layers(members[0]),
+        "linear_weights": _linear_weights(model, baselines),
+        "reliance": insight.reliance(
+            replace(model, members=members[:1]), dataset, held_out, spec.seed
+        ),
+    }
+    evidence: dict[str, Array] = {}
+    if spec.kind == "binary":
+        rows, chances = out_of_fold(model, finalists, dataset)
+        evidence |= {"tuning_truth": dataset.truth[rows, 0], "tuning_chances": chances[:, 0].copy()}
+        verdict["roc_by_epoch"] = _roc_by_epoch(best, dataset)
+    if dataset.test and baselines:
+        evidence |= {"truth": dataset.test.truth, "outputs": model.outputs(dataset.test.x)}
+        single = replace(model, members=best.members).outputs(dataset.test.x)
+        outputs = {"model": evidence["outputs"], "single": single, **baselines.outputs}
+        verdict |= _tested(spec, dataset, outputs)
+        verdict["single"]["number"] = best.trial.number
+        if _TWINS_WORTH_NOTING <= (twins := dataset.has_twin()).mean() < 1:
+            evidence["unseen"] = ~twins
+    return _decided(key, spec, verdict, model, evidence, "0.5")
+
+
+def with_threshold(final: Final, spec: Spec, rule: str) -> Final:
+    """The same networks under another decision threshold."""
+    if spec.kind != "binary":
+        raise InputError(f"--threshold does not apply to a {spec.kind} task; leave it out")
+    model, evidence = file.from_bytes(final.model), safetensors.load(final.evidence)
+    return _decided(final.key, spec, final.verdict, model, evidence, rule)
+
+
+def _decided(
+    key: str, spec: Spec, verdict: Json, model: Model, evidence: dict[str, Array], rule: str
+) -> Final:
+    """Add all that depends on the threshold."""
+    if spec.kind == "binary":
+        value = metrics.choose_threshold(rule, evidence["tuning_truth"], evidence["tuning_chances"])
+        model, verdict = (
+            replace(model, threshold=value),
+            verdict | {"threshold": {"rule": rule, "value": value}},
+        )
+
+    def scored(rows: Any) -> Json:
+        truth, outputs = evidence["truth"][rows], evidence["outputs"][rows]
+        loss = float(metrics.row_losses(spec.loss, truth, outputs).mean())
+        return {
+            "rows": len(truth),
+            "loss": loss,
+            "metrics": metrics.measure(spec.kind, truth, outputs, model.threshold),
+        }
+
+    if "test" in verdict:
+        unseen = {"unseen": scored(evidence["unseen"])} if "unseen" in evidence else {}
+        verdict = verdict | {"test": verdict["test"] | scored(slice(None)) | unseen}
+    contiguous = {name: np.ascontiguousarray(array) for name, array in evidence.items()}
+    return Final(key, verdict, file.to_bytes(model), safetensors.save(contiguous))
+
+
+def _tested(spec: Spec, dataset: Dataset, outputs: dict[str, Array]) -> Json:
+    assert dataset.test
+    truth, bootstrap = dataset.test.truth, Bootstrap(dataset.test.units, spec.seed)
+    losses = {name: metrics.row_losses(spec.loss, truth, each) for name, each in outputs.items()}
+    model, single = losses.pop("model"), losses.pop("single")
+    rival = min(losses, key=lambda name: losses[name].mean())
+    low, high = bootstrap.interval(model - losses[rival])
+    outcome = (
+        "ties" if low <= 0 <= high or not bootstrap.can_tell else "beats" if high < 0 else "loses"
+    )
+    return {
+        "test": {"interval": bootstrap.interval(model)},
+        "single": {"loss": float(single.mean()), "interval": bootstrap.interval(single)},
+        "baselines": {name: float(each.mean()) for name, each in losses.items()},
+        "comparison": {"baseline": rival, "outcome": outcome, "difference": [low, high]},
+        "curves": metrics.curves(truth[:, 0], outputs["model"][:, 0])
+        if spec.kind == "binary"
+        else None,
+    }
+
+
+def _described(finalist: Finalist) -> Json:
+    result, fitted = finalist.result, finalist.fitted
+    epochs = np.arange(1, len(result.curve) + 1, len(result.curve) // _CURVE_POINTS + 1)
+    return {
+        "number": result.number,
+        "recheck": result.val_loss,
+        "epoch": result.epoch,
+        "validation": [epochs.tolist(), result.curve[epochs - 1].tolist()],
+        "training": [fitted.epochs, fitted.train_curve.tolist()],
+    }
+
+
+def _roc_by_epoch(finalist: Finalist, dataset: Dataset) -> list[Json]:
+    fitted = finalist.fitted
+    truth = dataset.truth[fitted.sample_rows, 0]
+    picks = np.unique(np.linspace(0, len(fitted.epochs) - 1, _ROC_EPOCHS).round().astype(int))
+    return [
+        {"epoch": fitted.epochs[pick], **{name: lines[name] for name in ("fpr", "tpr", "auc")}}
+        for pick in picks
+        if (lines := metrics.curves(truth, fitted.samples[pick][:, 0]))
+    ]
+
+
+def _linear_weights(model: Model, baselines: Baselines | None) -> Json | None:
+    own = insight.own_linear_weights(model)
+    weights = baselines.linear_weights if own is None and baselines else own
+    if weights is None:
+        return None
+    by_input = dict(zip(model.encoding.labels, weights.tolist(), strict=True))
+    return {"of": "baseline" if own is None else "model", "weights": by_input}

@@ -1,0 +1,1 @@
+"""Studies in a SQL database: in Optuna's tables for its tools, and in our own for the rest."""

@@ -1,0 +1,186 @@
+"""Writing a study into Optuna's tables, in batches, as Optuna itself would."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import Connection, Table, bindparam, select
+
+from hpsearch.core.config import Params
+from hpsearch.core.dimensions import Choice, Dimension
+from hpsearch.core.space import Space
+from hpsearch.core.trial import COMPLETE, DIVERGED, FAILED, PRUNED, Result
+from hpsearch.store import optuna_schema as tables
+
+ID_ATTRIBUTE = "hpsearch id"
+
+# A diverged trial is pruned with no value: Optuna's samplers learn from it, and no plot draws it.
+_STATES = {COMPLETE: "COMPLETE", PRUNED: "PRUNED", DIVERGED: "PRUNED", FAILED: "FAIL"}
+_CURVE_POINTS = 20  # the dashboard slows down with more
+_NOTE, _NOTE_VERSION, _NOTE_PIECE = "dashboard:note_str:", "dashboard:note_ver", 2045
+
+_OF_STUDY = (tables.directions, tables.study_user_attributes, tables.study_system_attributes)
+_OF_RESULT = (tables.values, tables.curve_points, tables.trial_user_attributes)
+_OF_TRIAL = (*_OF_RESULT, tables.params, tables.trial_system_attributes, tables.heartbeats)
+
+_ADD = tables.trials.insert().returning(tables.trials.c.number, tables.trials.c.trial_id)
+_UPDATE = tables.trials.update().where(tables.trials.c.trial_id == bindparam("id"))
+_CLEAR = [t.delete().where(t.c.trial_id.in_(bindparam("ids", expanding=True))) for t in _OF_RESULT]
+
+
+def create_study(connection: Connection, name: str, id: str, loss: str) -> int:
+    adding = tables.studies.insert().values(study_name=name).returning(tables.studies.c.study_id)
+    study_id = connection.execute(adding).scalar_one()
+    _delete_contents(connection, study_id)  # SQLite reuses ids, and does not enforce foreign keys
+    direction = {"study_id": study_id, "direction": "MINIMIZE", "objective": 0}
+    connection.execute(tables.directions.insert(), direction)
+    set_attributes(connection, study_id, {ID_ATTRIBUTE: id})
+    name_loss(connection, study_id, loss)
+    return study_id
+
+
+def delete_study(connection: Connection, study_id: int) -> None:
+    _delete_contents(connection, study_id)
+    connection.execute(tables.studies.delete().where(tables.studies.c.study_id == study_id))
+
+
+def name_loss(connection: Connection, study_id: int, loss: str) -> None:
+    names = {"study:metric_names": [f"validation {loss.replace('_', ' ')}"]}
+    set_attributes(connection, study_id, names, tables.study_system_attributes)
+
+
+def set_attributes(
+    connection: Connection,
+    study_id: int,
+    attributes: Mapping[str, Any],
+    table: Table = tables.study_user_attributes,
+) -> None:
+    connection.execute(
+        table.delete().where(table.c.study_id == study_id, table.c.key.in_(attributes))
+    )
+    rows = [
+        {"study_id": study_id, "key": k, "value_json": json.dumps(v)} for k, v in attributes.items()
+    ]
+    connection.execute(table.insert(), rows)
+
+
+def replace_note(connection: Connection, study_id: int, ours: str | None, text: str) -> bool:
+    """Put `text` in the dashboard's note in place of `ours`, leaving all that a user wrote."""
+    table = tables.study_system_attributes
+    query = select(table.c.key, table.c.value_json).where(table.c.study_id == study_id)
+    stored = {key: json.loads(value) for key, value in connection.execute(query)}
+    count = sum(key.startswith(_NOTE) for key in stored)
+    note = "".join(stored[f"{_NOTE}{index}"] for index in range(count))
+    if ours and ours in note:
+        note = note.replace(ours, text, 1)
+    elif note:
+        return False
+    else:
+        note = text
+    count = max(count, -(-len(note) // _NOTE_PIECE))
+    pieces = {f"{_NOTE}{i}": note[i * _NOTE_PIECE :][:_NOTE_PIECE] for i in range(count)}
+    version = {_NOTE_VERSION: stored.get(_NOTE_VERSION, 0) + 1}
+    set_attributes(connection, study_id, pieces | version, table)
+    return True
+
+
+def add_trials(
+    connection: Connection, study_id: int, space: Space, trials: Mapping[int, Params]
+) -> dict[int, int]:
+    """Add running trials, given by number. Returns their ids by number."""
+    running = {"study_id": study_id, "state": "RUNNING", "datetime_start": _now()}
+    added = connection.execute(_ADD, [running | {"number": number} for number in trials])
+    ids = {row.number: row.trial_id for row in added}
+    distributions = {name: _distribution(dimension) for name, dimension in space.shown.items()}
+    rows = [
+        (ids[number], name, _internal(space.shown[name], value), distributions[name])
+        for number, params in trials.items()
+        for name, value in params.items()
+    ]
+    _insert(connection, tables.params, rows)
+    return ids
+
+
+def set_running(connection: Connection, ids: Iterable[int], running: bool) -> None:
+    """Mark unfinished trials as started now, or as waiting for a process to take them."""
+    change = {"state": "RUNNING", "datetime_start": _now()} if running else {"state": "WAITING"}
+    if rows := [change | {"id": id} for id in ids]:
+        connection.execute(_UPDATE, rows)
+
+
+def finish_trials(connection: Connection, results: Mapping[int, Result]) -> None:
+    """`results` are by trial id."""
+    for clearing in _CLEAR:  # the dashboard lets anyone give a running trial a value
+        connection.execute(clearing, {"ids": list(results)})
+    scored = {id: result for id, result in results.items() if result.val_loss is not None}
+    _insert(connection, tables.values, [(id, 0, r.val_loss, "FINITE") for id, r in scored.items()])
+    points = [(id, *point, "FINITE") for id, r in scored.items() for point in _curve_points(r)]
+    _insert(connection, tables.curve_points, points)
+    facts = [(id, *fact) for id, result in results.items() for fact in _facts(result)]
+    _insert(connection, tables.trial_user_attributes, facts)
+    now = _now()
+    ends = [
+        {"id": id, "state": _STATES[r.state], "datetime_complete": now} for id, r in results.items()
+    ]
+    connection.execute(_UPDATE, ends)
+
+
+def _curve_points(result: Result) -> list[tuple[int, float]]:
+    """Evenly spaced epochs, with the best and the last, less any spike that would flatten a plot."""
+    curve, last = result.curve.tolist(), len(result.curve)
+    stride = -(-last // (_CURVE_POINTS - 2))
+    epochs = sorted({*range(1, last, stride), result.epoch or last, last})
+    ceiling = 10 * max(curve[0], result.val_loss or 0)
+    return [(epoch, curve[epoch - 1]) for epoch in epochs if curve[epoch - 1] <= ceiling]
+
+
+def _facts(result: Result) -> list[tuple[str, str]]:
+    facts = {
+        "parameters": result.parameters,
+        "best epoch": result.epoch,
+        "seconds": round(result.seconds, 4),
+        "diverged": result.state == DIVERGED or None,
+        "error": result.error,
+    }
+    return [(key, json.dumps(value)) for key, value in facts.items() if value is not None]
+
+
+def _distribution(dimension: Dimension) -> str:
+    attributes: dict[str, Any]
+    if isinstance(dimension, Choice):
+        name, attributes = "Categorical", {"choices": dimension.values}
+    else:
+        name, step = ("Int", 1) if dimension.integer else ("Float", None)
+        attributes = {
+            "low": dimension.low,
+            "high": dimension.high,
+            "log": dimension.log,
+            "step": step,
+        }
+    return json.dumps({"name": f"{name}Distribution", "attributes": attributes})
+
+
+def _internal(dimension: Dimension, value: Any) -> float:
+    return float(dimension.values.index(value) if isinstance(dimension, Choice) else value)
+
+
+def _insert(connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
+    """Rows of every column after the table's own id, handed to the driver as they are."""
+    if rows:
+        columns = [f'"{column.name}"' for column in table.columns][1:]
+        marks = ", ".join(["?" if connection.dialect.name == "sqlite" else "%s"] * len(columns))
+        statement = f"INSERT INTO {table.name} ({', '.join(columns)}) VALUES ({marks})"
+        connection.exec_driver_sql(statement, list(rows))
+
+
+def _delete_contents(connection: Connection, study_id: int) -> None:
+    ids = select(tables.trials.c.trial_id).where(tables.trials.c.study_id == study_id)
+    for table in _OF_TRIAL:
+        connection.execute(table.delete().where(table.c.trial_id.in_(ids)))
+    for table in (tables.trials, *_OF_STUDY):
+        connection.execute(table.delete().where(table.c.study_id == study_id))
+
+
+def _now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)

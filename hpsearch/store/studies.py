@@ -1,0 +1,206 @@
+"""Finding, creating and removing studies."""
+
+import json
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from sqlalchemy import Connection, Row, func, select
+
+from hpsearch.core.errors import InputError, StorageError, unknown
+from hpsearch.core.request import Options, with_paths
+from hpsearch.core.spec import Spec
+from hpsearch.store import mirror, optuna_schema, schema
+from hpsearch.store.database import Database
+from hpsearch.store.schema import studies
+
+# PAUSED is what Ctrl-C leaves: no worker takes it up, but unlike STOPPED it halts nobody else.
+OPEN, PAUSED, STOPPED, DONE, FAILED = "open", "paused", "stopped", "done", "failed"
+
+_attributes = optuna_schema.study_user_attributes
+_LINKS = (
+    select(_attributes.c.value_json, optuna_schema.studies)
+    .join_from(_attributes, optuna_schema.studies)
+    .where(_attributes.c.key == mirror.ID_ATTRIBUTE)
+    .order_by(optuna_schema.studies.c.study_id)  # a study, before any copy that Optuna made
+)
+
+
+@dataclass(frozen=True)
+class Study:
+    id: str
+    name: str
+    stem: str
+    spec: Spec
+    options: Options  # with paths that can be opened from here
+    about: Mapping[str, Any]
+    budget: int
+    status: str
+    error: str | None
+    last_run: int
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A study as a command describes it, before it is matched with those stored."""
+
+    name: str
+    exact_name: bool  # whether the user gave it
+    spec: Spec
+    options: Options
+    about: Mapping[str, Any]
+    budget: int
+    exact_budget: bool
+
+
+def all_studies(database: Database) -> list[Study]:
+    """In order of creation."""
+    return database.read(lambda c: _studies(c, database)) if database.is_ready else []
+
+
+def find(database: Database, name: str | None) -> Study:
+    """The study of that name, or else the one last run."""
+    stored = {study.name: study for study in all_studies(database)}
+    if not stored:
+        raise InputError(f"{database.location.name} holds no hpsearch study; run one first")
+    if name is None:
+        return max(stored.values(), key=lambda study: study.last_run)
+    if name not in stored:
+        raise unknown("study", name, stored)
+    return stored[name]
+
+
+def is_stored(database: Database, draft: Draft) -> bool:
+    return _match(all_studies(database), draft) is not None
+
+
+def enter(database: Database, draft: Draft) -> Study:
+    """Open the stored study that `draft` describes, creating it if there is none."""
+    options = json.dumps(with_paths(draft.options, database.location.stored_path))
+
+    def work(connection: Connection) -> Study:
+        stored = _studies(connection, database)
+        study = _match(stored, draft)
+        id = study.id if study else _create(connection, draft, {s.id for s in stored})
+        claimed = connection.scalar(select(func.count()).where(schema.trials.c.study == id)) or 0
+        budget = study.budget if study and not draft.exact_budget else max(draft.budget, claimed)
+        changes = {"options": options, "about": json.dumps(draft.about), "budget": budget}
+        update(connection, id, status=OPEN, error=None, **changes)
+        return next(study for study in _studies(connection, database) if study.id == id)
+
+    return database.write(work)
+
+
+def mark_as_last_run(database: Database, study: Study) -> None:
+    def work(connection: Connection) -> None:
+        latest = connection.scalar(select(func.max(studies.c.last_run))) or 0
+        update(connection, study.id, last_run=latest + 1)
+
+    database.write(work)
+
+
+def mark_as_done(database: Database, study: Study) -> None:
+    """Unless another command has raised the budget meanwhile."""
+    change = studies.update().where(studies.c.id == study.id, studies.c.budget <= study.budget)
+    database.write(lambda connection: connection.execute(change, {"status": DONE}))
+
+
+def pause(database: Database, study: Study) -> None:
+    change = studies.update().where(studies.c.id == study.id, studies.c.status == OPEN)
+    with suppress(StorageError):  # Ctrl-C does not wait for a lock just to change a label
+        database.write(lambda connection: connection.execute(change, {"status": PAUSED}), 0)
+
+
+def set_status(database: Database, study: Study, status: str, error: str | None = None) -> None:
+    database.write(lambda connection: update(connection, study.id, status=status, error=error))
+
+
+def delete(database: Database, study: Study) -> None:
+    def work(connection: Connection) -> None:
+        mirror.delete_study(connection, link(connection, study).study_id)
+        _forget(connection, [study.id])
+
+    database.write(work)
+
+
+def update(connection: Connection, id: str, **changes: Any) -> None:
+    connection.execute(studies.update().where(studies.c.id == id), changes)
+
+
+def link(connection: Connection, study: Study) -> Row[Any]:
+    """The id and name of Optuna's study, as they are now."""
+    found = connection.execute(
+        _LINKS.where(_attributes.c.value_json == json.dumps(study.id))
+    ).first()
+    if found is None:
+        raise StorageError(
+            f"study {study.name} was deleted while in use; run it again to start over"
+        )
+    return found
+
+
+def _studies(connection: Connection, database: Database) -> list[Study]:
+    names: dict[str, str] = {}
+    for found in connection.execute(_LINKS):
+        names.setdefault(found.value_json, found.study_name)
+    return [
+        Study(
+            id=row.id,
+            name=names[json.dumps(row.id)],
+            stem=row.stem,
+            spec=Spec.from_json(row.spec),
+            options=with_paths(json.loads(row.options), database.location.found_path),
+            about=json.loads(row.about),
+            budget=row.budget,
+            status=row.status,
+            error=row.error,
+            last_run=row.last_run,
+        )
+        for row in connection.execute(select(studies).order_by(studies.c.position))
+        if json.dumps(row.id) in names
+    ]
+
+
+def _match(stored: list[Study], draft: Draft) -> Study | None:
+    for study in stored:
+        differences = study.spec.differences(draft.spec)
+        if draft.exact_name and study.name == draft.name and differences:
+            raise InputError(
+                f"study {study.name} has {'; '.join(differences)}. "
+                "Repeat its settings, or choose another --study"
+            )
+        if draft.name in (study.name, None if draft.exact_name else study.stem) and not differences:
+            return study
+    return None
+
+
+def _create(connection: Connection, draft: Draft, alive: set[str]) -> str:
+    taken = set(connection.scalars(select(optuna_schema.studies.c.study_name)))
+    if draft.exact_name and draft.name in taken:
+        raise InputError(
+            f"{draft.name} is an Optuna study that hpsearch did not make; choose another --study"
+        )
+    names = (draft.name if n == 1 else f"{draft.name}-{n}" for n in count(1))
+    name, id = next(name for name in names if name not in taken), os.urandom(8).hex()
+    # What remains of studies that were deleted through Optuna goes now.
+    _forget(connection, [id for id in connection.scalars(select(studies.c.id)) if id not in alive])
+    row = {
+        "id": id,
+        "study_id": mirror.create_study(connection, name, id, draft.spec.loss),
+        "position": 1 + (connection.scalar(select(func.max(studies.c.position))) or 0),
+        "stem": draft.name,
+        "spec": draft.spec.to_json(),
+    }
+    blank = {"last_run": 0, "options": "{}", "about": "{}", "budget": 0, "status": OPEN}
+    connection.execute(studies.insert(), row | blank)
+    return id
+
+
+def _forget(connection: Connection, ids: list[str]) -> None:
+    if ids:
+        for table in (schema.trials, schema.claims, schema.models):
+            connection.execute(table.delete().where(table.c.study.in_(ids)))
+        connection.execute(studies.delete().where(studies.c.id.in_(ids)))

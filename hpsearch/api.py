@@ -69,8 +69,8 @@ class Outcome:
 
     @cached_property
     def study(self) -> "optuna.Study":
-        from hpsearch.store.dashboard import load_study
         from hpsearch.store.location import Location
+        from hpsearch.store.optuna_studies import load_study
 
         return load_study(Location.of(self._storage), self.summary.study.name)
 

@@ -28,8 +28,7 @@ for _command in (*running.COMMANDS, *results.COMMANDS):
 
 def main() -> NoReturn:
     _tune_process()
-    console.show_log()
-    status = _status()
+    status = execute(sys.argv[1:])
     try:
         sys.stdout.flush()
     except BrokenPipeError:  # as in `hpsearch trials | head`
@@ -40,9 +39,11 @@ def main() -> NoReturn:
     sys.exit(status)
 
 
-def _status() -> int:
+def execute(arguments: list[str]) -> int:
+    """Carry out one command, and give its exit status."""
+    console.show_log()
     try:
-        return hpsearch.main(prog_name="hpsearch", standalone_mode=False) or 0
+        return hpsearch.main(arguments, prog_name="hpsearch", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return error.exit_code

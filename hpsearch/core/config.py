@@ -73,7 +73,7 @@ class Config:
     lr: float = 0.001
     optimizer: str = "adam"
     activation: str = "relu"
-    init: str = "lecun_normal"
+    init: str = "glorot_normal"
     dropout: float = 0.0
     l1: float = 0.0
     l2: float = 0.0

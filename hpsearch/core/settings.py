@@ -159,7 +159,7 @@ def parse_settings(options: Mapping[str, Any], base: Settings | None = None) -> 
 
 def written(settings: Settings, *scopes: str) -> dict[str, Any]:
     """The settings in `scopes` that differ from their defaults, as `parse_settings` takes them."""
-    options = {}
+    options: dict[str, Any] = {}
     for key, setting in SETTINGS.items():
         value = getattr(settings, setting.name)
         if setting.metadata["scope"] not in scopes or value is setting.default:

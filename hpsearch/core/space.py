@@ -33,6 +33,8 @@ _CORE: dict[str, Dimension] = {
     LR_MULTIPLE: Range(0.03, 30.0, log=True),
     "optimizer": Choice(("sgd", "momentum", "rmsprop", "adadelta", "adam", "adamax")),
 }
+# Where along those ranges good networks were most often found, from 0 to 1.
+_PROMISING = {"units": (0.45, 0.85), LR_MULTIPLE: (0.62, 0.97)}
 
 
 def _wide(epochs: int, batch_size: int) -> dict[str, Dimension]:
@@ -118,6 +120,11 @@ class Space:
             multiple = float(params["lr"]) / BASE_LR[str(params["optimizer"])]
             point[LR_MULTIPLE] = _nearest(self.dimensions[LR_MULTIPLE], multiple)
         return point
+
+    def promising(self, name: str) -> tuple[float, float]:
+        """The positions between which to look first: all of a dimension that the user gave."""
+        is_ours = name in _PROMISING and self.dimensions[name] == _CORE[name]
+        return _PROMISING[name] if is_ours else (0.0, 1.0)
 
     def at(self, positions: Sequence[float]) -> Params:
         """The point at `positions`, one from 0 up to 1 for each dimension."""

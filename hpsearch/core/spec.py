@@ -1,7 +1,6 @@
 """A study's identity: all that decides which trials it holds and how they score."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -65,7 +64,7 @@ class Spec:
         space = Space.read(stored["space"], own_network=stored["network"] is not None)
         return cls(**stored | {"space": space, "starts": tuple(stored["starts"])})
 
-    def _identity(self) -> Mapping[str, Any]:
+    def _identity(self) -> dict[str, Any]:
         identity = {key: getattr(self, key) for key in _IDENTITY}
         space = identity.pop("space").written()
         return identity | {f"param {name}": given for name, given in space.items()}

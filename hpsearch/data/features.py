@@ -168,7 +168,7 @@ def encode(features: Sequence[Feature], columns: Sequence[Column]) -> Array:
 
 def feature_from(stored: dict[str, Any]) -> Feature:
     """The inverse of `asdict(feature) | {"kind": feature.kind}`."""
-    fields = {key: tuple(v) if isinstance(v, list) else v for key, v in stored.items()}
+    fields: Any = {key: tuple(v) if isinstance(v, list) else v for key, v in stored.items()}
     if "trend" in fields:
         fields["trend"] = Number(**fields["trend"])
     return _CLASSES[fields.pop("kind")](**fields)

@@ -5,6 +5,7 @@ Rows are split in *units*: those that share a group, or are identical, always go
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -45,10 +46,7 @@ def make_splits(rows: Rows, folds: int, seed: int) -> tuple[Split, ...]:
     if rows.times is not None:
         # Train on the past alone. Together, the folds validate on the later half or fifth.
         progress, edges = _progress(rows), np.linspace(0.5 if folds > 1 else 0.8, 1, folds + 1)
-        masks = [
-            (progress < a, (a <= progress) & (progress < b))
-            for a, b in zip(edges, edges[1:], strict=False)
-        ]
+        masks = [(progress < a, (a <= progress) & (progress < b)) for a, b in pairwise(edges)]
     else:
         count = folds if folds > 1 else min(_SINGLE_SPLIT_PARTS, len(np.unique(rows.units)))
         part = _dealing_order(rows, np.random.default_rng((seed, 0, 3))) % count
@@ -60,9 +58,13 @@ def make_splits(rows: Rows, folds: int, seed: int) -> tuple[Split, ...]:
             "give more data, or fewer folds"
         )
     return tuple(
-        Split(*(np.flatnonzero(mask).astype(np.int32) for mask in pair), (seed, index, 4))
-        for index, pair in enumerate(masks)
+        Split(_numbers(train), _numbers(valid), (seed, index, 4))
+        for index, (train, valid) in enumerate(masks)
     )
+
+
+def _numbers(mask: Array) -> Array:
+    return np.flatnonzero(mask).astype(np.int32)
 
 
 def row_hashes(columns: Sequence[Array]) -> Array:

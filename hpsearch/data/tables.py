@@ -99,7 +99,7 @@ class _Preparation:
             )
 
     def _labelled(self, table: Table, targets: Sequence[Array]) -> Array:
-        labelled = ~np.isnan(targets).any(axis=0)
+        labelled: Array = np.isnan(targets).sum(axis=0) == 0
         if not labelled.all():
             self._notes.append(
                 f"Left out {(~labelled).sum():,} rows of {table.name} with no usable target."

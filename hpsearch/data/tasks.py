@@ -23,7 +23,7 @@ from hpsearch.data.target import Target
 
 _OPENML_PHISHING = 4534
 _PHISHING_LAYOUT = (
-    "a header, then 11,055 rows of the 30 features, RESULT (-1 or 1), and split (train or test)"
+    "a header and 11,055 rows: 30 features, RESULT (1 for phishing, else 0), split (train or test)"
 )
 
 log = logging.getLogger(__name__)
@@ -101,12 +101,11 @@ def _phishing() -> Task:
         ) from None
     is_test = np.array([line.rstrip().endswith("test") for line in lines])
     _check_phishing(table, is_test, path)
-    table[:, -1] = table[:, -1] == -1
     return Task(header.split(",")[:31], table, is_test, ("legitimate", "phishing"), 400, 350)
 
 
 def _check_phishing(table: Array, is_test: Array, source: object) -> None:
-    counts = [(len(part), (part[:, -1] == -1).sum()) for part in (table[~is_test], table[is_test])]
+    counts = [(len(part), part[:, -1].sum()) for part in (table[~is_test], table[is_test])]
     if counts != [(5528, 2494), (5527, 2404)] or not np.isin(table, (-1, 0, 1)).all():
         raise InputError(f"{source} is not the phishing data; it should hold {_PHISHING_LAYOUT}")
 
@@ -130,7 +129,7 @@ def _download_phishing(path: Path) -> None:
     columns = [
         values[codes] for values, codes in zip(levels, fetched.data.T.astype(int), strict=True)
     ]
-    table = np.stack([*columns, fetched.target.astype(int)], axis=1)
+    table = np.stack([*columns, fetched.target.astype(int) == -1], axis=1)
     is_test = np.arange(len(table)) % 2 == 1
     _check_phishing(table, is_test, f"OpenML data set {_OPENML_PHISHING}")
     header = ",".join([*map(str.upper, fetched.feature_names), "RESULT", "split"])

@@ -47,7 +47,7 @@ def sign(x: X) -> X:
 
 
 def relu(z: X) -> X:
-    return where(z < ZERO, ZERO, z)  # this way round, NaN stays NaN
+    return (z + abs(z)) * F(0.5)  # keeps NaN, and compiles to no masked store, which is slow
 
 
 def relu_slope(h: X, g: X) -> X:

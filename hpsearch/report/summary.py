@@ -143,8 +143,13 @@ class Summary:
         ]
         recheck = ["recheck"] * bool(self._rechecks)
         rows = [
-            [r.number, r.val_loss, *(self._rechecks.get(r.number) for _ in recheck), r.epoch]
-            + [r.params.get(name) for name in names]
+            [
+                r.number,
+                r.val_loss,
+                *(self._rechecks.get(r.number) for _ in recheck),
+                r.epoch,
+                *map(r.params.get, names),
+            ]
             for r in best
         ]
         return [["trial", f"val {self.loss}", *recheck, "epoch", *names], *rows]

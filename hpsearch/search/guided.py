@@ -5,22 +5,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import optuna
-from optuna.distributions import (
-    BaseDistribution,
-    CategoricalDistribution,
-    FloatDistribution,
-    IntDistribution,
-)
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
 
 from hpsearch.core.config import Params, Value
 from hpsearch.core.dimensions import Dimension, Range
+from hpsearch.core.space import LR_MULTIPLE
 from hpsearch.search.history import History
+from hpsearch.search.hypercube import hypercube
+from hpsearch.store.optuna_studies import study_in_memory
 
 # Left alone, a sampler drifts to the widest networks for gains that are mostly noise. It is shown
 # the loss raised by this much for each doubling of size. The real loss is stored and ranked.
-_SIZE_CHARGE = 0.03
+_SIZE_CHARGE = 0.015
 _FREE_PARAMETERS = 1000
+
+# The first trials leave out the low learning rates, and a sampler is drawn to whatever is left
+# out. So it is shown a few poor results there, which are never stored and which real ones outweigh.
+_PRESUMED_POOR, _POOR_BELOW = 12, 0.55
 
 # Each time this many more results are in, the history is cut back to the best and the latest.
 _KEPT = {"tpe": 100, "gp": 50}
@@ -52,50 +55,47 @@ class Guide:
             yield optuna.samplers.GPSampler(seed=seed, n_startup_trials=0)
 
     def _study_below(self, horizon: int) -> optuna.Study:
-        cut = horizon - horizon % self._kept
-        # GP sees ranks, which all change as results come in.
+        cut, shown = horizon - horizon % self._kept, []
+        # GP is shown ranks, which all change as results come in.
         if self._study is None or cut != self._cut or horizon < self._shown or not self._is_tpe:
-            self._study = _empty_study()
-            by_score = sorted(range(cut), key=self._score)
-            numbers = sorted({*by_score[: self._kept // 4], *range(cut)[-self._kept * 3 // 4 :]})
-            self._cut = self._shown = cut
-        else:
-            numbers = []
-        numbers += range(self._shown, horizon)
-        scores = [self._score(number) for number in numbers]
-        for number, score in zip(
-            numbers, scores if self._is_tpe else _log_ranks(scores), strict=True
+            self._study, self._cut, self._shown = study_in_memory(), cut, cut
+            self._study.ask()  # a sampler may write on the trial that it is asked about
+            shown = self._selection(cut) if cut else self._presumed_poor()
+        shown += map(self._observed, range(self._shown, horizon))
+        scores = [score for _, score in shown]
+        for (point, _), score in zip(
+            shown, scores if self._is_tpe else _log_ranks(scores), strict=True
         ):
-            self._study.add_trial(self._finished(number, score))
+            self._study.add_trial(self._finished(point, score))
         self._shown = horizon
         return self._study
 
+    def _selection(self, cut: int) -> list[tuple[Params, float]]:
+        best = sorted(range(cut), key=self._score)[: self._kept // 4]
+        return list(map(self._observed, sorted({*best, *range(cut)[-self._kept * 3 // 4 :]})))
+
+    def _presumed_poor(self) -> list[tuple[Params, float]]:
+        if LR_MULTIPLE not in self._space.dimensions:
+            return []
+        spans = [(0.0, _POOR_BELOW if n == LR_MULTIPLE else 1.0) for n in self._space.dimensions]
+        positions = hypercube(spans, _PRESUMED_POOR, np.random.default_rng(0))
+        return [(self._space.at(row), math.inf) for row in positions]
+
+    def _observed(self, number: int) -> tuple[Params, float]:
+        return self._history.point(number), self._score(number)
+
     def _score(self, number: int) -> float:
         """A trial that diverged or failed is the worst of results, not a missing one."""
-        loss, _, parameters = self._history.outcomes[number]
+        loss, parameters = self._history.outcomes[number]
         if loss is None:
             return math.inf
         return loss * (1 + _SIZE_CHARGE) ** math.log2(1 + parameters / _FREE_PARAMETERS)
 
-    def _finished(self, number: int, score: float) -> optuna.trial.FrozenTrial:
-        point = self._history.point(number)
+    def _finished(self, point: Params, score: float) -> optuna.trial.FrozenTrial:
         params = {name: _to_optuna(d, point[name]) for name, d in self._space.varied.items()}
         return optuna.trial.create_trial(
             params=params, distributions=self._distributions, value=score
         )
-
-
-def _empty_study() -> optuna.Study:
-    # A sampler may write notes on the trial that it is asked about, which must be unfinished.
-    storage = optuna.storages.InMemoryStorage()
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    try:
-        study = optuna.create_study(storage=storage, sampler=optuna.samplers.RandomSampler())
-    finally:
-        optuna.logging.set_verbosity(verbosity)
-    study.ask()
-    return study
 
 
 def _log_ranks(scores: list[float]) -> list[float]:
@@ -104,20 +104,17 @@ def _log_ranks(scores: list[float]) -> list[float]:
     return [math.log(ordered.index(score) + 3) for score in scores]
 
 
-# Listed values go to Optuna as their index, so that listed numbers keep their order.
+# Listed values go to Optuna as their index, so that listed numbers keep their order. Whole numbers
+# go as floats, to be rounded on the way back, which is faster for both samplers.
 
 
 def _distribution(dimension: Dimension) -> BaseDistribution:
-    if isinstance(dimension, Range) and dimension.integer:
-        return IntDistribution(int(dimension.low), int(dimension.high), log=dimension.log)
     if isinstance(dimension, Range):
-        return FloatDistribution(dimension.low, dimension.high, log=dimension.log)
-    count = len(dimension.values)
-    return (
-        IntDistribution(0, count - 1)
-        if dimension.ordered
-        else CategoricalDistribution(range(count))
-    )
+        margin = 0.5 if dimension.integer else 0
+        return FloatDistribution(dimension.low - margin, dimension.high + margin, dimension.log)
+    if dimension.ordered:
+        return FloatDistribution(-0.5, len(dimension.values) - 0.5)
+    return CategoricalDistribution(range(len(dimension.values)))
 
 
 def _to_optuna(dimension: Dimension, value: Value) -> Value:
@@ -125,4 +122,6 @@ def _to_optuna(dimension: Dimension, value: Value) -> Value:
 
 
 def _from_optuna(dimension: Dimension, value: Any) -> Value:
-    return dimension.nearest(value) if isinstance(dimension, Range) else dimension.values[value]
+    if isinstance(dimension, Range):
+        return dimension.nearest(value)
+    return dimension.at((value + 0.5) / len(dimension.values))

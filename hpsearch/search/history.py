@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpsearch.core.config import Params
+from hpsearch.core.config import Params, Value
 from hpsearch.core.spec import Spec
-from hpsearch.core.trial import COMPLETE, Result, Trial
+from hpsearch.core.trial import COMPLETE, PRUNED, Result, Trial
 
 _FACTOR = 3  # each rung has this many times the epochs of the last, and this share go on
 _PEERS = 256  # the latest trials that one is compared with, so that its cost stays flat
@@ -23,7 +23,6 @@ class Outcome(NamedTuple):
     """The little that later trials need of a result."""
 
     loss: float | None
-    complete: bool
     parameters: int
 
 
@@ -38,7 +37,7 @@ class History:
         self.spec = spec
         self.settled = 0  # every trial below this has finished
         self.outcomes: dict[int, Outcome] = {}
-        self._values: list[tuple[object, ...]] = []  # each trial's point, without the names
+        self._values: list[tuple[Value, ...]] = []  # each trial's point, without the names
         self._seen: set[int] = set()
         self._rungs = rungs(spec.most_epochs) if spec.pruner == "asha" else []
         self._at_rungs = np.empty((0, len(self._rungs)))  # best loss so far; NaN if not reached
@@ -47,7 +46,7 @@ class History:
         return len(self._values)
 
     def point(self, number: int) -> Params:
-        return dict(zip(self.spec.space.dimensions, self._values[number], strict=True))  # type: ignore[arg-type]
+        return dict(zip(self.spec.space.dimensions, self._values[number], strict=True))
 
     def add_point(self, point: Params) -> None:
         self._values.append(tuple(point[name] for name in self.spec.space.dimensions))
@@ -64,18 +63,11 @@ class History:
 
     def add_result(self, result: Result) -> None:
         number = result.number
-        self.outcomes[number] = Outcome(
-            result.val_loss, result.state == COMPLETE, result.parameters
-        )
+        self.outcomes[number] = Outcome(result.val_loss, result.parameters)
         if number >= len(self._at_rungs):
             self._at_rungs = np.resize(self._at_rungs, (2 * number + 64, len(self._rungs)))
-        reached = (
-            0
-            if result.val_loss is None
-            else math.inf
-            if result.state == COMPLETE
-            else len(result.curve)
-        )
+        # A trial that ended by patience counts at later rungs too, with its final loss.
+        reached = {COMPLETE: math.inf, PRUNED: len(result.curve)}.get(result.state, 0)
         self._at_rungs[number] = [
             result.curve[:rung].min() if rung <= reached else math.nan for rung in self._rungs
         ]
@@ -83,7 +75,7 @@ class History:
             self.settled += 1
 
     def horizon(self, number: int) -> int:
-        """The window widens as the study grows: a few more results matter less, and cores idle less."""
+        """The window widens as a study grows: recent results matter less, and cores idle less."""
         if not self._rungs and self.spec.sampler in ("grid", "random"):
             return 0
         return max(0, number - max(self.spec.window, min(number // 4, _WIDEST_WINDOW)))

@@ -3,9 +3,10 @@
 import logging
 import math
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from hpsearch.core.config import Params
-from hpsearch.core.errors import InputError, listing
+from hpsearch.core.errors import InputError, listing, unknown
 from hpsearch.core.machine import require_memory, usable_cores
 from hpsearch.core.request import IN_MEMORY, Request
 from hpsearch.core.settings import TASKS, Settings
@@ -94,6 +95,8 @@ def _load(request: Request) -> Dataset:
         from hpsearch.data.tasks import load_task
 
         return load_task(source, settings, as_signal)
+    if isinstance(source, str) and source.isalpha() and not Path(source).exists():
+        raise unknown("task or file", source, TASKS)
     from hpsearch.data.tables import load_table
 
     return load_table(source, settings, as_signal)

@@ -36,7 +36,7 @@ class Training:
     @property
     def wanted(self) -> int:
         """Epochs until something could end the trial, so that no epoch is trained in vain."""
-        done, trial = len(self._curve), self.trial
+        done, trial = self.epochs_done, self.trial
         ends = [trial.config.epochs, done + _STRETCH, *(r for r in trial.cutoffs if r > done)]
         if trial.patience:
             ends.append(max(self._best_epoch, 1) + trial.patience)
@@ -46,7 +46,7 @@ class Training:
 
     def record(self, stretches: Sequence[Stretch]) -> None:
         """Take in one stretch for each start, all of one length."""
-        before = len(self._curve)
+        before = self.epochs_done
         losses = sum(stretch.losses for stretch in stretches) / len(stretches)
         self._curve += np.asarray(losses).tolist()
         if not np.isfinite(losses).all():
@@ -54,12 +54,12 @@ class Training:
             self.state = DIVERGED
             return
         lowest = before + int(np.argmin(losses)) + 1
-        if not self._best_epoch or self._curve[lowest - 1] < self._best_loss:
+        if not self._best_epoch or self._curve[lowest - 1] < self.best_loss:
             self._best_epoch = lowest
         if self._keeper:
             self._keeper.keep(stretches, before, self._best_epoch)
         self.state = self._ending()
-        if self.state and self._best_loss > _HOPELESS * self._problem.untrained_loss:
+        if self.state and self.best_loss > _HOPELESS * self._problem.untrained_loss:
             self.state = DIVERGED
 
     def fail(self, error: Exception) -> None:
@@ -71,7 +71,7 @@ class Training:
         return Result(
             number=self.trial.number,
             state=self.state,
-            val_loss=self._best_loss if scored else None,
+            val_loss=self.best_loss if scored else None,
             epoch=self._best_epoch if scored else None,
             curve=np.array(self._curve),
             parameters=self.parameters,
@@ -81,14 +81,18 @@ class Training:
         )
 
     @property
-    def _best_loss(self) -> float:
+    def epochs_done(self) -> int:
+        return len(self._curve)
+
+    @property
+    def best_loss(self) -> float:
         return self._curve[self._best_epoch - 1]
 
     def _ending(self) -> str | None:
-        done, trial = len(self._curve), self.trial
+        done, trial = self.epochs_done, self.trial
         if done >= trial.config.epochs or 0 < trial.patience <= done - self._best_epoch:
             return COMPLETE
-        if done in trial.cutoffs and self._best_loss > trial.cutoffs[done]:
+        if done in trial.cutoffs and self.best_loss > trial.cutoffs[done]:
             return PRUNED
         return None
 

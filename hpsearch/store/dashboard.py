@@ -1,27 +1,22 @@
-"""The database as Optuna's own tools see it."""
+"""Serving optuna-dashboard."""
 
 import errno
 from socketserver import ThreadingMixIn
 from typing import Any
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
 
-import optuna
+from optuna_dashboard import wsgi
 
 from hpsearch.core.errors import HpsearchError, InputError
 from hpsearch.store.location import Location
+from hpsearch.store.optuna_studies import cached_storage
 
 _LOCAL_NAMES = ("127.0.0.1", "localhost")
 
 
-def load_study(location: Location, name: str) -> optuna.Study:
-    return optuna.load_study(study_name=name, storage=_storage(location))
-
-
 def server(location: Location, host: str, port: int) -> WSGIServer:
     """optuna-dashboard, listening but not yet serving."""
-    from optuna_dashboard import wsgi
-
-    app: Any = wsgi(_storage(location))
+    app: Any = wsgi(cached_storage(location))
     try:
         return make_server(
             host, port, _local_only(app) if host in _LOCAL_NAMES else app, _Server, _Quiet
@@ -30,12 +25,6 @@ def server(location: Location, host: str, port: int) -> WSGIServer:
         if error.errno == errno.EADDRINUSE:
             raise HpsearchError(f"port {port} is in use; choose another with --port") from None
         raise InputError(f"cannot listen on {host}:{port}: {error.strerror}") from None
-
-
-def _storage(location: Location) -> optuna.storages.BaseStorage:
-    """With Optuna's cache of finished trials, so that a poll reads only what is new."""
-    waiting = {"connect_args": {"timeout": 60}} if location.path else {"pool_pre_ping": True}
-    return optuna.storages.get_storage(optuna.storages.RDBStorage(location.optuna_url, waiting))
 
 
 def _local_only(app: Any) -> Any:

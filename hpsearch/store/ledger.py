@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
-from sqlalchemy import Connection, Row, bindparam, func, select
+from sqlalchemy import Connection, Integer, Row, String, bindparam, func, select
 
 from hpsearch.core.config import Params
 from hpsearch.core.errors import StorageError
@@ -25,7 +25,7 @@ from hpsearch.store.schema import studies as study_rows
 _PARTING_SECONDS = 0.3  # to give claims back; failing that, they lapse
 
 # Built once: making a statement costs more than running it.
-_ID, _NUMBERS = bindparam("id"), bindparam("numbers", expanding=True)
+_ID, _NUMBERS = bindparam("id", type_=String), bindparam("numbers", type_=Integer, expanding=True)
 _STUDY = select(study_rows.c.study_id, study_rows.c.status, study_rows.c.note).where(
     study_rows.c.id == _ID
 )

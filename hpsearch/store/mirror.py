@@ -8,10 +8,10 @@ from typing import Any
 from sqlalchemy import Connection, Table, bindparam, select
 
 from hpsearch.core.config import Params
-from hpsearch.core.dimensions import Choice, Dimension
 from hpsearch.core.space import Space
 from hpsearch.core.trial import COMPLETE, DIVERGED, FAILED, PRUNED, Result
 from hpsearch.store import optuna_schema as tables
+from hpsearch.store.distributions import distribution_json, stored_value
 
 ID_ATTRIBUTE = "hpsearch id"
 
@@ -92,9 +92,9 @@ def add_trials(
     running = {"study_id": study_id, "state": "RUNNING", "datetime_start": _now()}
     added = connection.execute(_ADD, [running | {"number": number} for number in trials])
     ids = {row.number: row.trial_id for row in added}
-    distributions = {name: _distribution(dimension) for name, dimension in space.shown.items()}
+    distributions = {name: distribution_json(dimension) for name, dimension in space.shown.items()}
     rows = [
-        (ids[number], name, _internal(space.shown[name], value), distributions[name])
+        (ids[number], name, stored_value(space.shown[name], value), distributions[name])
         for number, params in trials.items()
         for name, value in params.items()
     ]
@@ -144,25 +144,6 @@ def _facts(result: Result) -> list[tuple[str, str]]:
         "error": result.error,
     }
     return [(key, json.dumps(value)) for key, value in facts.items() if value is not None]
-
-
-def _distribution(dimension: Dimension) -> str:
-    attributes: dict[str, Any]
-    if isinstance(dimension, Choice):
-        name, attributes = "Categorical", {"choices": dimension.values}
-    else:
-        name, step = ("Int", 1) if dimension.integer else ("Float", None)
-        attributes = {
-            "low": dimension.low,
-            "high": dimension.high,
-            "log": dimension.log,
-            "step": step,
-        }
-    return json.dumps({"name": f"{name}Distribution", "attributes": attributes})
-
-
-def _internal(dimension: Dimension, value: Any) -> float:
-    return float(dimension.values.index(value) if isinstance(dimension, Choice) else value)
 
 
 def _insert(connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:

@@ -37,7 +37,10 @@ def records(database: Database, study: Study) -> list[Record]:
     query = query.where(trials.c.study == study.id).order_by(trials.c.number)
     rows = database.read(lambda connection: connection.execute(query).all())
     params = json.loads(f"[{','.join(row.params for row in rows)}]")  # one call is much faster
-    return [Record(*row[:4], given, *row[5:]) for row, given in zip(rows, params, strict=True)]
+    return [
+        Record(number, state, val_loss, epoch, given, *facts)
+        for (number, state, val_loss, epoch, _, *facts), given in zip(rows, params, strict=True)
+    ]
 
 
 def result_of(row: Row[Any]) -> Result:

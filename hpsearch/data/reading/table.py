@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -107,7 +108,9 @@ class Table:
     def _numbers(self, name: str, original: pl.Series, numbers: pl.Series) -> Column:
         values = numbers.cast(pl.Float64).to_numpy()
         declared = pl.Series(self.settings.missing, dtype=pl.String)
-        codes = cells.read_numbers(declared, "point", str).drop_nulls() if len(declared) else []
+        codes: Any = (
+            cells.read_numbers(declared, "point", str).drop_nulls() if len(declared) else []
+        )
         values = np.where(np.isinf(values) | np.isin(values, codes), np.nan, values)
         return Column(name, NUMBER, values, (), _lost(original, numbers))
 

@@ -1,0 +1,92 @@
+"""Plotly figures as plain data. Plotly reads a little HTML in its labels, so each is escaped here."""
+
+from collections.abc import Sequence
+from html import escape
+from typing import Any, NamedTuple
+
+Json = dict[str, Any]
+
+COLORS = ("#1f6fb2", "#d9730d", "#2a9461", "#b83b5e", "#7a5cb8", "#8a6d3b", "#17909e")
+GREY = "#9aa3ad"
+
+
+class Chart(NamedTuple):
+    title: str
+    caption: str
+    figure: Json
+
+
+def label(text: object) -> str:
+    # A brace could open a placeholder in a hover template.
+    return escape(str(text), quote=False).replace("{", "&#123;")
+
+
+def color(index: int) -> str:
+    return COLORS[index % len(COLORS)]
+
+
+def axis(title: str, log: bool = False, **more: Any) -> Json:
+    scale = {"type": "log", "exponentformat": "power", "minorloglabels": "complete"} if log else {}
+    return {"title": {"text": label(title)}, "automargin": True, "zeroline": False} | scale | more
+
+
+def line(name: str, x: Sequence[Any], y: Sequence[Any], tint: str, **style: Any) -> Json:
+    trace = {"type": "scatter", "mode": "lines" if len(x) > 1 else "markers", "name": label(name)}
+    return trace | {"x": x, "y": y, "line": {"color": tint, "width": 2} | style}
+
+
+def dots(name: str, x: Sequence[Any], y: Sequence[Any], tint: str, **style: Any) -> Json:
+    marker = {"color": tint, "size": 7 if len(x) < 500 else 4, "opacity": 0.75} | style
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "name": label(name),
+        "x": x,
+        "y": y,
+        "marker": marker,
+    }
+
+
+def guide(x: Sequence[float], y: Sequence[float]) -> Json:
+    """A faint line to judge the others by."""
+    return line("", x, y, GREY, dash="dot", width=1) | {"showlegend": False, "hoverinfo": "skip"}
+
+
+def chart(title: str, caption: str, traces: list[Json], x: Json, y: Json, **more: Any) -> Chart:
+    layout = {
+        "xaxis": x,
+        "yaxis": y,
+        "height": 320,
+        "margin": {"l": 10, "r": 14, "t": 10, "b": 10},
+        "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#20262d"},
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+        "showlegend": sum(trace.get("showlegend", True) for trace in traces) > 1,
+    }
+    return Chart(title, caption, {"data": traces, "layout": layout | more})
+
+
+def bars(title: str, caption: str, sizes: dict[str, float], x_title: str, most: int = 15) -> Chart:
+    """The largest in size, at the top."""
+    shown = sorted(sizes.items(), key=lambda item: abs(item[1]))[-most:]
+    places = list(range(len(shown)))
+    trace = {"type": "bar", "orientation": "h", "x": [size for _, size in shown], "y": places}
+    style = {"marker": {"color": COLORS[0]}, "hoverinfo": "x"}
+    names = axis("", tickvals=places, ticktext=[label(_short(name)) for name, _ in shown])
+    return chart(title, caption, [trace | style], axis(x_title), names)
+
+
+def heat_map(cells: Sequence[Sequence[Any]], texts: Any, dark_is_high: bool) -> Json:
+    trace = {"type": "heatmap", "z": cells, "text": texts, "hoverinfo": "text", "showscale": False}
+    colors = {"colorscale": [[0, "#f1f6fb"], [1, COLORS[0]]], "reversescale": not dark_is_high}
+    written = {"texttemplate": "%{text}"} if len(cells[0]) <= 12 else {}
+    return trace | colors | written | {"xgap": 1, "ygap": 1}
+
+
+def named_axis(title: str, names: Sequence[str], **more: Any) -> Json:
+    """For values 0, 1, 2 and so on that stand for `names`."""
+    ticks = {"tickvals": list(range(len(names))), "ticktext": [label(_short(n)) for n in names]}
+    return axis(title, showgrid=False, **ticks, **more)
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= 28 else f"{name[:27]}…"

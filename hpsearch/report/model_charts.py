@@ -1,0 +1,134 @@
+"""Charts of the model: what it relies on, whether it overfits, and where it is wrong."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from safetensors import numpy as safetensors
+
+from hpsearch.core.problem import Array
+from hpsearch.report import charts
+from hpsearch.report.charts import Chart, axis, chart
+from hpsearch.report.summary import Summary
+
+_MOST_POINTS, _MOST_TARGETS, _MOST_CURVES = 3000, 6, 7
+_DIAGONAL = charts.guide([0, 1], [0, 1])
+_FPR, _TPR = axis("false-positive rate"), axis("true-positive rate")
+
+
+def columns(summary: Summary) -> Iterator[Chart]:
+    if reliance := summary.verdict.get("reliance"):
+        caption = (
+            "How much the best finalist's loss on validation rows rises when a column is shuffled."
+        )
+        yield charts.bars(
+            "Columns that the model relies on", caption, reliance, f"rise in {summary.loss}"
+        )
+    if linear := summary.verdict.get("linear_weights"):
+        title = (
+            "The model's weights" if linear["of"] == "model" else "The linear baseline's weights"
+        )
+        yield charts.bars(
+            title,
+            "Numbers are standardised, so sizes can be compared.",
+            linear["weights"],
+            "weight",
+        )
+
+
+def overfitting(summary: Summary) -> Iterator[Chart]:
+    traces = []
+    for index, finalist in enumerate(summary.verdict.get("finalists", [])[:_MOST_CURVES]):
+        name, tint = f"trial {finalist['number']}", charts.color(index)
+        group = {"legendgroup": name}
+        traces.append(charts.line(name, *finalist["validation"], tint, width=1.5) | group)
+        training = charts.line(
+            f"{name}, training", *finalist["training"], tint, dash="dot", width=1.5
+        )
+        traces.append(training | group | {"showlegend": False})
+    if traces:
+        caption = "Solid is validation, and dotted is training. Each finalist is kept at its lowest validation loss."
+        yield chart(
+            "The finalists' learning curves",
+            caption,
+            traces,
+            axis("epoch"),
+            axis(summary.loss, log=True),
+            height=400,
+        )
+    if stages := summary.verdict.get("roc_by_epoch"):
+        lines = [
+            charts.line(
+                f"epoch {s['epoch']} (AUC {s['auc']:.3f})", s["fpr"], s["tpr"], charts.color(i)
+            )
+            for i, s in enumerate(stages)
+        ]
+        caption = "The best finalist, on validation rows."
+        yield chart(
+            "The ROC curve over the epochs", caption, [_DIAGONAL, *lines], _FPR, _TPR, height=400
+        )
+
+
+def mistakes(summary: Summary) -> Iterator[Chart]:
+    if summary.final is None or "test" not in summary.verdict:
+        return
+    evidence, kind = safetensors.load(summary.final.evidence), summary.study.spec.kind
+    truth, outputs, names = evidence["truth"], evidence["outputs"], summary.study.about["target"]
+    if kind == "multilabel":
+        wrong = ((outputs >= 0.5) != truth).mean(axis=0).tolist()
+        yield charts.bars(
+            "Mistakes by label", "", dict(zip(names, wrong, strict=True)), "share of test rows"
+        )
+    elif kind in ("binary", "multiclass"):
+        yield from _threshold_curves(summary)
+        yield _confusion(summary)
+    else:
+        rows = slice(None, None, len(truth) // _MOST_POINTS + 1)
+        for index, name in enumerate(names[:_MOST_TARGETS]):
+            yield from _residuals(name, truth[rows, index], outputs[rows, index])
+
+
+def _residuals(name: str, actual: Array, predicted: Array) -> Iterator[Chart]:
+    def points(x: Array, y: Array) -> charts.Json:
+        return charts.dots("test rows", x.tolist(), y.tolist(), charts.color(0), opacity=0.5)
+
+    ends, said = [actual.min(), actual.max()], axis(f"predicted {name}")
+    traces = [charts.guide(ends, ends), points(actual, predicted)]
+    yield chart("Predicted against actual", "", traces, axis(f"actual {name}"), said)
+    traces = [
+        charts.guide([predicted.min(), predicted.max()], [0, 0]),
+        points(predicted, actual - predicted),
+    ]
+    yield chart("Residuals", "", traces, said, axis("actual less predicted"))
+
+
+def _threshold_curves(summary: Summary) -> Iterator[Chart]:
+    if not (curves := summary.verdict["curves"]):
+        return
+    at, name = (
+        summary.verdict["test"]["metrics"],
+        f"threshold {summary.verdict['threshold']['value']:.3g}",
+    )
+    roc = charts.line(f"AUC {curves['auc']:.4g}", curves["fpr"], curves["tpr"], charts.color(0))
+    mark = charts.dots(name, [at["fpr"]], [at["recall"]], charts.color(1), size=12, opacity=1)
+    yield chart("ROC curve", "", [_DIAGONAL, roc, mark], _FPR, _TPR)
+    average = f"average precision {at['average_precision']:.4g}"
+    trade = charts.line(average, curves["recall"], curves["precision"], charts.color(0))
+    mark = mark | {"x": [at["recall"]], "y": [at["precision"]]}
+    yield chart("Precision and recall", "", [trade, mark], axis("recall"), axis("precision"))
+
+
+def _confusion(summary: Summary) -> Chart:
+    counts, classes = (
+        np.array(summary.verdict["test"]["metrics"]["confusion"]),
+        summary.study.about["classes"],
+    )
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    heat = charts.heat_map(shares.round(3).tolist(), counts.tolist(), dark_is_high=True)
+    x, y = (
+        charts.named_axis("predicted", classes),
+        charts.named_axis("actual", classes, autorange="reversed"),
+    )
+    caption = "Test rows, shaded by their share of the actual class."
+    return chart(
+        "Confusion matrix", caption, [heat], x, y, height=min(900, max(320, 18 * len(classes)))
+    )

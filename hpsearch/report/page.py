@@ -1,0 +1,56 @@
+"""The report as one HTML page that needs nothing from the network."""
+
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+
+from jinja2 import Environment, StrictUndefined
+
+from hpsearch.core.request import command, with_paths
+from hpsearch.report import model_charts, search_charts
+from hpsearch.report.summary import Rows, Summary
+from hpsearch.report.text import figure
+
+_LEADERS = 10
+
+
+def render(summaries: Sequence[Summary]) -> str:
+    """The first study in full, and all of them side by side."""
+    summary = summaries[0]
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters["figure"] = figure
+    template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
+    layers = [
+        [x["layer"], " × ".join(map(str, x["shape"])), x["parameters"]]
+        for x in summary.verdict.get("layers", ())
+    ]
+    return template.render(
+        summary=summary,
+        leaderboard=summary.leaderboard(_LEADERS),
+        layers=layers and [["layer", "weights", "parameters"], *layers],
+        # The page is for sending on, and the folders of this machine are not.
+        command=command(with_paths(summary.repeating_options(), lambda path: Path(path).name)),
+        comparison=_comparison(summaries) if len(summaries) > 1 else None,
+        same_data=len({each.study.spec.data for each in summaries}) == 1,
+        mattered=[*search_charts.what_mattered(summary), *model_charts.columns(summary)],
+        progress=list(search_charts.progress(summaries)),
+        overfitting=list(model_charts.overfitting(summary)),
+        mistakes=list(model_charts.mistakes(summary)),
+        plotly=files("plotly").joinpath("package_data", "plotly.min.js").read_text("utf-8"),
+    )
+
+
+def _comparison(summaries: Sequence[Summary]) -> Rows:
+    rows: Rows = [["study", "sampler", "trials", "seconds", "loss", "best validation", "test"]]
+    for each in summaries:
+        seconds = float(sum(trial.seconds or 0 for trial in each.trials))
+        losses = (
+            each.best[0].val_loss if each.best else None,
+            each.verdict.get("test", {}).get("loss"),
+        )
+        rows.append(
+            [each.study.name, each.study.spec.sampler, each.finished, seconds, each.loss, *losses]
+        )
+    return rows

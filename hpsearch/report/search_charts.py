@@ -1,0 +1,141 @@
+"""Charts of the search: what mattered, and whether more of it would help."""
+
+import math
+import warnings
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+import numpy as np
+import optuna
+
+from hpsearch.core.dimensions import Choice, Dimension
+from hpsearch.core.trial import COMPLETE, PRUNED, UNFINISHED, Record
+from hpsearch.report import charts
+from hpsearch.report.charts import Chart, Json, axis, chart
+from hpsearch.report.summary import Summary
+from hpsearch.report.text import figure
+from hpsearch.store.distributions import distribution_json
+from hpsearch.store.optuna_studies import study_in_memory
+
+_MOST_TICKS = 10
+_FEWEST_FOR_IMPORTANCE, _MOST_FOR_IMPORTANCE = 10, 2000
+
+
+def what_mattered(summary: Summary) -> Iterator[Chart]:
+    scored = [trial for trial in summary.trials if trial.val_loss is not None]
+    space = summary.study.spec.space.shown
+    varied = {n: d for n, d in space.items() if len({t.params.get(n) for t in scored} - {None}) > 1}
+    if len(varied) > 1 and len(scored) >= _FEWEST_FOR_IMPORTANCE:
+        caption = "Optuna's PED-ANOVA: how far each one's values differ between the best trials and the rest."
+        yield charts.bars(
+            "Hyperparameter importance", caption, _importances(scored, varied), "importance"
+        )
+    if summary.study.spec.sampler == "grid" and {"units", "lr"} <= varied.keys():
+        yield _grid_map(summary, scored)
+    for name, dimension in varied.items():
+        yield _slice(summary, [trial for trial in scored if name in trial.params], name, dimension)
+
+
+def progress(summaries: Sequence[Summary]) -> Iterator[Chart]:
+    """Studies of one loss share a pair of charts."""
+    for loss in dict.fromkeys(summary.loss for summary in summaries):
+        lines: tuple[list[Json], list[Json]] = [], []
+        for index, summary in enumerate(summaries):
+            if summary.loss == loss and summary.best:
+                counts, seconds, losses = _records_broken(summary)
+                for traces, x in zip(lines, (counts, seconds), strict=True):
+                    traces.append(
+                        charts.line(summary.study.name, x, losses, charts.color(index), shape="hv")
+                    )
+        if lines[0]:
+            y = _loss_axis(f"best validation {loss}", [v for trace in lines[0] for v in trace["y"]])
+            yield chart("Best loss against trials", "", lines[0], axis("trials"), y)
+            caption = "Seconds spent training, summed over cores."
+            yield chart("Best loss against time", caption, lines[1], axis("seconds", log=True), y)
+
+
+def _records_broken(summary: Summary) -> tuple[list[int], list[float], list[float]]:
+    """Trials and seconds so far, and the best loss, at each new best and at the end."""
+    finished = [trial for trial in summary.trials if trial.state != UNFINISHED]
+    seconds = list(accumulate(trial.seconds or 0 for trial in finished))
+    losses = [t.val_loss if t.state == COMPLETE else math.inf for t in finished]
+    best = np.minimum.accumulate(np.array(losses))
+    points = sorted(
+        {*np.flatnonzero(best < np.append(math.inf, best[:-1])).tolist(), len(best) - 1}
+    )
+    return [n + 1 for n in points], [seconds[n] for n in points], best[points].tolist()
+
+
+def _importances(scored: list[Record], varied: dict[str, Dimension]) -> dict[str, float]:
+    known = {
+        name: optuna.distributions.json_to_distribution(distribution_json(d))
+        for name, d in varied.items()
+    }
+    study = study_in_memory()
+    for trial in scored[:: len(scored) // _MOST_FOR_IMPORTANCE + 1]:
+        params = {name: trial.params[name] for name in varied if name in trial.params}
+        spaces = {name: known[name] for name in params}
+        study.add_trial(
+            optuna.trial.create_trial(params=params, distributions=spaces, value=trial.val_loss)
+        )
+    with warnings.catch_warnings(action="ignore"):
+        evaluator = optuna.importance.PedAnovaImportanceEvaluator()
+        return optuna.importance.get_param_importances(study, evaluator=evaluator)
+
+
+def _slice(summary: Summary, trials: list[Record], name: str, dimension: Dimension) -> Chart:
+    values = dimension.values or ()
+    listed = values if isinstance(dimension, Choice) or len(values) <= _MOST_TICKS else ()
+
+    def place(trial: Record) -> float:
+        if not listed:
+            return float(trial.params[name])
+        return (
+            listed.index(trial.params[name]) + (trial.number * 0.618 % 1 - 0.5) * 0.4
+        )  # spread out
+
+    traces = []
+    for state, tint, symbol in (
+        (PRUNED, charts.GREY, "x-thin-open"),
+        (COMPLETE, charts.color(0), "circle"),
+    ):
+        if some := [trial for trial in trials if trial.state == state]:
+            dots = charts.dots(
+                state, [place(t) for t in some], [t.val_loss for t in some], tint, symbol=symbol
+            )
+            traces.append(
+                dots | {"text": [f"trial {t.number}" for t in some], "hoverinfo": "text+y"}
+            )
+    x = (
+        charts.named_axis(name, [figure(v) for v in listed])
+        if listed
+        else axis(name, getattr(dimension, "log", False))
+    )
+    y = _loss_axis(f"validation {summary.loss}", [trial.val_loss or 0 for trial in trials])
+    return chart(f"Loss against {name}", "", traces, x, y)
+
+
+def _grid_map(summary: Summary, scored: list[Record]) -> Chart:
+    worst_first = sorted(
+        (t for t in scored if "units" in t.params), key=lambda t: -(t.val_loss or 0)
+    )
+    best = {(trial.params["units"], trial.params["lr"]): trial for trial in worst_first}
+    units, rates = (sorted({key[part] for key in best}) for part in range(2))
+    cells = [[best.get((width, rate)) for width in units] for rate in rates]
+    depths = [[t and math.log(t.val_loss or 1e-30) for t in row] for row in cells]
+    texts = [
+        [f"{figure(t.val_loss)}{'*' * (t.state == PRUNED)}" if t else "" for t in row]
+        for row in cells
+    ]
+    x, y = (
+        charts.named_axis(n, [figure(v) for v in vs]) for n, vs in (("units", units), ("lr", rates))
+    )
+    caption = f"The lowest validation {summary.loss} at each point. Darker is better; * was pruned."
+    heat = charts.heat_map(depths, texts, dark_is_high=False)
+    return chart(
+        "Units by learning rate", caption, [heat], x, y, height=max(320, 20 * len(rates) + 60)
+    )
+
+
+def _loss_axis(title: str, losses: list[float]) -> Json:
+    return axis(title, log=min(losses) > 0 and max(losses) > 4 * min(losses))

@@ -1,0 +1,118 @@
+"""Time to a good model: whole commands of 100 trials, beside the peers, on the same folds.
+
+python -m scripts.bench.clock boston iris --seeds 10 --plot clock.html
+"""
+
+import argparse
+import sys
+import time
+from datetime import UTC
+from pathlib import Path
+from statistics import geometric_mean, median
+
+import numpy as np
+import optuna
+
+from scripts.bench.common import plan_of, run_command, scratch, show, timed
+
+SAMPLERS = ("tpe", "random", "grid", "gp")
+PEERS = ("optuna", "sklearn")
+
+
+def race(entrant, name, seed):
+    """The command's seconds, and the (seconds, loss) of each complete trial."""
+    with scratch() as folder:
+        if entrant in PEERS:
+            save_for_peers(name, seed, folder / "data.npz")
+            script = Path(__file__).with_name(f"peer_{entrant}.py")
+            command = [sys.executable, script, "data.npz", seed]
+        else:
+            command = run_command(name, sampler=entrant, seed=seed, trials=100, finalists=0)
+        began, run = time.time(), timed(command, folder)
+        ends = run.json if entrant in PEERS else stored_ends(folder, run.json["study"])
+    return run.seconds, sorted((end - began, loss) for end, loss in ends)
+
+
+def save_for_peers(name, seed, path):
+    dataset = plan_of(name, seed=seed).dataset
+    problem, rows = dataset.problem, np.arange(len(dataset.truth))
+    valid = [np.isin(rows, split.valid) for split in problem.splits[: dataset.folds]]
+    schedule = {"epochs": dataset.epochs, "batch_size": dataset.batch_size}
+    unit = problem.loss_weights[0]
+    np.savez(path, x=problem.x, y=problem.y, valid=valid, loss=problem.loss, unit=unit, **schedule)
+
+
+def stored_ends(folder, study):
+    stored = optuna.load_study(study_name=study, storage=f"sqlite:///{folder}/hpsearch.db")
+    complete = stored.get_trials(states=[optuna.trial.TrialState.COMPLETE])
+    return [
+        (trial.datetime_complete.astimezone(UTC).timestamp(), trial.value) for trial in complete
+    ]
+
+
+def best_loss(run, by=np.inf):
+    return min((loss for seconds, loss in run[1] if seconds <= by), default=np.inf)
+
+
+def compare(name, runs):
+    """Ratios are geometric means over the seeds that both ran, against hpsearch's TPE."""
+    rows = [
+        [name, "seeds", "seconds", "best loss", "time / tpe's", "loss / tpe's", "standard error"]
+    ]
+    for entrant, theirs in runs.items():
+        pairs = list(zip(theirs, runs["tpe"], strict=False))
+        losses = [best_loss(a) / best_loss(b) for a, b in pairs]
+        own = [median(run[0] for run in theirs), median(map(best_loss, theirs))]
+        ratios = [geometric_mean(a[0] / b[0] for a, b in pairs), geometric_mean(losses)]
+        rows.append(
+            [entrant, len(pairs), *own, *ratios, float(np.std(np.log(losses)) / len(pairs) ** 0.5)]
+        )
+    show(*rows)
+
+
+def plot(results, path):
+    """Median best loss against seconds, over the seeds that every entrant ran."""
+    from plotly.colors import qualitative
+    from plotly.subplots import make_subplots
+
+    figure = make_subplots(cols=len(results), subplot_titles=list(results))
+    for column, runs in enumerate(results.values(), 1):
+        seeds = min(map(len, runs.values()))
+        for color, (entrant, theirs) in zip(qualitative.D3, runs.items(), strict=False):
+            times = np.geomspace(0.5, max(run[0] for run in theirs[:seeds]), 200)
+            losses = [median(best_loss(run, by) for run in theirs[:seeds]) for by in times]
+            label = f"{entrant} peer" if entrant in PEERS else f"hpsearch {entrant}"
+            style = {"line_color": color, "showlegend": column == 1, "mode": "lines"}
+            figure.add_scatter(x=times, y=losses, name=label, row=1, col=column, **style)
+        lowest = min(median(map(best_loss, theirs[:seeds])) for theirs in runs.values())
+        figure.update_yaxes(range=[lowest * 0.97, lowest * 1.8], col=column)
+    figure.update_xaxes(type="log", title="seconds", dtick="D2")
+    figure.update_layout(template="plotly_white", yaxis_title="best validation loss")
+    figure.write_html(path)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="+", help="tasks, or files under $HPSEARCH_DATA/tables")
+    parser.add_argument("--seeds", type=int, default=10, help="for TPE and the Optuna peer")
+    parser.add_argument("--other-seeds", type=int, default=3, help="for the other entrants")
+    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--plot", type=Path, help="an HTML file to write")
+    arguments, results = parser.parse_args(), {}
+    timed(run_command("iris", trials=1, finalists=0))  # compiles, if need be
+    for name in arguments.names:
+        runs = results[name] = {}
+        for index in range(arguments.seeds):  # in turn, so that all meet the same noise
+            for entrant in (
+                (*SAMPLERS, *PEERS) if index < arguments.other_seeds else ("tpe", "optuna")
+            ):
+                runs.setdefault(entrant, []).append(
+                    race(entrant, name, arguments.first_seed + index)
+                )
+        compare(name, runs)
+    if arguments.plot:
+        plot(results, arguments.plot)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,86 @@
+import logging
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from hpsearch.cli import execute
+from hpsearch.engine.compiled.code import advance_function
+from tests.postgres import Server
+from tests.support import Ran, needs
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # tests run side by side
+if "HPSEARCH_DATA" in os.environ:  # tests change folder
+    os.environ["HPSEARCH_DATA"] = str(Path(os.environ["HPSEARCH_DATA"]).resolve())
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiled():
+    advance_function()
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("HPSEARCH_STORAGE", raising=False)
+    yield
+    logger = logging.getLogger("hpsearch")
+    logger.handlers, logger.propagate = [], True
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process. It must exit with `status`."""
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        code = execute(list(map(str, arguments)))
+        ran = Ran(*capsys.readouterr())
+        assert code == status, ran.err
+        return ran
+
+    return run
+
+
+@pytest.fixture
+def spawn():
+    """Start a command as a process of its own."""
+    processes = []
+
+    def start(*arguments, env=None, **options):
+        command = [sys.executable, "-m", "hpsearch", *map(str, arguments)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        processes.append(
+            subprocess.Popen(command, env=os.environ | (env or {}), **pipes, **options)
+        )
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        with process:
+            process.kill()
+
+
+@pytest.fixture(scope="session")
+def tables():
+    if "HPSEARCH_DATA" not in os.environ:
+        pytest.skip("HPSEARCH_DATA does not name the folder of public tables")
+    return Path(os.environ["HPSEARCH_DATA"]) / "tables"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Server(needs(Server.programs(), "PostgreSQL's initdb and pg_ctl")) as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def storage(request, monkeypatch, tmp_path):
+    """The URL of a database that does not exist yet, made the default."""
+    url = f"sqlite:///{tmp_path}/hpsearch.db"
+    if request.param == "postgresql":
+        url = request.getfixturevalue("postgres").new_url()
+    monkeypatch.setenv("HPSEARCH_STORAGE", url)
+    return url

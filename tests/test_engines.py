@@ -1,0 +1,200 @@
+"""The fast engines against the reference: from one seed, they reach the same weights."""
+
+import itertools
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+from hpsearch.core.config import ACTIVATIONS, BASE_LR, INITS, Config
+from hpsearch.core.problem import Problem, Split
+from hpsearch.engine import rules
+from hpsearch.engine.compiled.trainer import CompiledNetwork
+from hpsearch.engine.forward import forward, log_softmax, mean_loss
+from hpsearch.engine.modules import one_thread
+from hpsearch.engine.network import Start, Stop
+from hpsearch.engine.packed.engine import PackedEngine
+from hpsearch.engine.reference import TorchEngine
+from tests.support import ROOT
+
+DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
+EPOCHS = 8
+
+
+@pytest.fixture(autouse=True)
+def single_threaded():
+    with one_thread():
+        yield
+
+
+def problem_of(loss, outputs=3, train=41, inputs=7):
+    """With batches of 8, each epoch ends in a batch of one row."""
+    rng, rows = np.random.default_rng(0), np.arange(train + 13, dtype=np.int32)
+    x = rng.standard_normal((len(rows), inputs), np.float32)
+    y = x @ rng.standard_normal((inputs, outputs)) / 2
+    if "entropy" in loss:
+        y = y == y.max(axis=1, keepdims=True) if loss == "cross_entropy" else y > 0
+    scale = np.ones(outputs) if "entropy" in loss else np.arange(1.0, outputs + 1)
+    return Problem(x, y.astype(np.float32), loss, scale, (Split(rows[:train], rows[train:], (0,)),))
+
+
+def start_of(problem, key=5, **params):
+    usual = {"epochs": EPOCHS, "batch_size": 8, "units": 11, "depth": 2}
+    usual["lr"] = BASE_LR[params.get("optimizer", "adam")]
+    return Start(problem, Config(**usual | params), problem.splits[0], True, key)
+
+
+def reference(start):
+    return TorchEngine(start.problem, "cpu", None)(start, Stop()).advance(EPOCHS)
+
+
+def assert_same(stretch, expected, last=EPOCHS - 1):
+    np.testing.assert_allclose(stretch.losses, expected.losses[-len(stretch.losses) :], rtol=2e-4)
+    weights = stretch.weights(last)
+    for name, array in expected.weights(EPOCHS - 1).items():
+        np.testing.assert_allclose(weights[name], array, rtol=1e-3, atol=5e-5, err_msg=name)
+
+
+def assert_engines_agree(start):
+    expected = reference(start)
+    assert not np.allclose(
+        expected.weights(EPOCHS - 1)["layers.0.weight"], start.weights()[0], atol=1e-3
+    )
+    assert_same(CompiledNetwork(start, Stop()).advance(EPOCHS), expected)
+    for device in DEVICES:
+        assert_same(
+            PackedEngine(start.problem, device).advance([start], EPOCHS, Stop())[start], expected
+        )
+
+
+@pytest.mark.parametrize(
+    ("optimizer", "activation", "loss"), itertools.product(BASE_LR, ACTIVATIONS, rules.LOSSES)
+)
+def test_engines_agree_for_every_optimizer_activation_and_loss(optimizer, activation, loss):
+    # MAE's gradients can cancel exactly, and an adaptive optimizer then steps by their rounding.
+    sizes = {"batch_size": 5} if loss == "mae" else {}
+    assert_engines_agree(
+        start_of(problem_of(loss), optimizer=optimizer, activation=activation, **sizes)
+    )
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        *({"depth": depth} for depth in (0, 1, 4)),
+        *({"units": units} for units in (1, 7, 8, 16, 33, 70)),
+        *({"init": init} for init in INITS),
+        *({"dropout": 0.3, "activation": activation} for activation in ACTIVATIONS),
+        {"l1": 0.01, "optimizer": "sgd"},
+        {"l2": 0.05},
+        {"lr_decay": 0.5},
+        {"batch_size": 1},
+        {"batch_size": 1000},
+    ],
+    ids=str,
+)
+def test_engines_agree_for_every_other_hyperparameter(params):
+    assert_engines_agree(start_of(problem_of("mse", outputs=1), **params))
+
+
+def test_engines_agree_on_batches_larger_than_a_block():
+    problem = problem_of("cross_entropy", outputs=26, train=1100, inputs=40)
+    assert_engines_agree(start_of(problem, batch_size=500, dropout=0.2, activation="tanh"))
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_packed_network_is_untouched_by_its_neighbours_and_their_nans(device):
+    problem = problem_of("mse")
+    engine, stop = PackedEngine(problem, device), Stop()
+    mixed = [
+        start_of(problem, key, units=units, optimizer=optimizer, activation="tanh")
+        for key, (units, optimizer) in enumerate(zip(range(5, 12), BASE_LR, strict=True))
+    ]
+    exploding = start_of(problem, optimizer="sgd", lr=1e12, activation="tanh")
+    late = start_of(problem, 99, optimizer="sgd", activation="tanh")
+    assert np.isnan(engine.advance([exploding, *mixed], 3, stop)[exploding].losses[-1])
+    stretches = engine.advance([late, *mixed], 5, stop)  # in the slot that held NaN
+    for start in mixed:
+        assert_same(stretches[start], reference(start), last=4)
+    assert_same(engine.advance([late], 3, stop)[late], reference(late), last=2)  # in a smaller pack
+
+
+def test_advancing_in_pieces_equals_advancing_at_once():
+    start = start_of(problem_of("mse"), dropout=0.2, lr_decay=0.1)
+    network = CompiledNetwork(start, Stop())
+    pieces = np.concatenate([network.advance(epochs).losses for epochs in (1, 4, 3)])
+    assert pieces.tolist() == CompiledNetwork(start, Stop()).advance(8).losses.tolist()
+
+
+@pytest.mark.parametrize("loss", rules.LOSSES)
+@pytest.mark.parametrize(
+    "shape", [{}, {"network": "conv1d", "filters": 3, "kernel_size": 4, "dropout": 0.1}]
+)
+def test_the_numpy_network_gives_the_loss_that_training_measured(loss, shape):
+    start = start_of(problem_of(loss), **shape)
+    problem, rows, stretch = start.problem, start.split.valid, reference(start)
+    run = forward(start.config, stretch.weights(EPOCHS - 1), problem.inputs, problem.outputs, None)
+    assert mean_loss(problem, run(problem.x[rows]), rows) == pytest.approx(stretch.losses[-1], 1e-5)
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_nan_is_never_lost_on_the_way_to_the_loss(activation):
+    start = start_of(problem_of("binary_cross_entropy"), activation=activation)
+    start.problem.x[0, 0] = np.nan
+    assert np.isnan(CompiledNetwork(start, Stop()).advance(2).losses).all()
+
+
+@pytest.mark.parametrize("loss", ["binary_cross_entropy", "cross_entropy"])
+def test_losses_stay_finite_at_huge_logits(loss):
+    start = start_of(problem_of(loss), depth=0, lr=1e-9)
+    start.problem.x[:] *= 1e4
+    losses = CompiledNetwork(start, Stop()).advance(EPOCHS).losses
+    assert losses[0] > 1000
+    np.testing.assert_allclose(losses, reference(start).losses, rtol=1e-4)
+
+
+def test_the_rules_give_the_books_worked_values():
+    softmax = np.exp(log_softmax(np.array([[-3.0, 0, -8]])))
+    np.testing.assert_allclose(softmax, [[0.0474107, 0.9522698, 0.0003195]], atol=1e-7)
+    entropy = rules.cross_entropy(np.log([0.2, 0.5, 0.3]), np.array([0, 1, 0])).sum()
+    assert entropy == pytest.approx(0.693, abs=1e-3)
+    half = rules.squared_error_gradient(2 * -2 + 8, 2) / 2
+    assert (half * -2, half) == (-4, 2)
+
+
+def test_training_leaves_the_threads_floating_point_mode_alone():
+    CompiledNetwork(start_of(problem_of("mse")), Stop()).advance(1)
+    assert np.float32(1e-38) / np.float32(10) > 0
+
+
+def test_the_first_run_compiles_into_the_cache_with_no_compiler_and_says_so(tmp_path):
+    package = sorted((ROOT / "hpsearch").rglob("*"))
+    environment = os.environ | {
+        "PATH": "",
+        "HPSEARCH_CACHE": str(tmp_path / "cache"),
+        "PYTHONDONTWRITEBYTECODE": "1",
+    }
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "hpsearch",
+        "run",
+        "iris",
+        "--finalists=0",
+        "--trials=2",
+    ]
+    first, second = (
+        subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+        for _ in range(2)
+    )
+    assert "Compiling" in first.stderr
+    assert "Compiling" not in second.stderr
+    imported = {line.split("|")[-1].strip() for line in second.stderr.splitlines()}
+    assert not imported & {"torch", "numba", "sklearn", "polars"}
+    written = set((ROOT / "hpsearch").rglob("*")) - set(package)
+    assert all("__pycache__" in path.parts for path in written)  # other tests may import meanwhile

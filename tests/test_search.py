@@ -1,0 +1,194 @@
+"""What a study holds, and that nothing but its settings decides that."""
+
+from statistics import mean
+
+import numpy as np
+import pytest
+
+import hpsearch
+from hpsearch.core.config import BASE_LR, Config
+from hpsearch.core.trial import Trial
+from hpsearch.engine.network import Stretch
+from hpsearch.search import guided
+from hpsearch.search.history import rungs
+from hpsearch.search.training import Training
+from tests.support import SMALL, essence
+from tests.test_engines import problem_of
+
+
+def search(source="iris", **options):
+    return hpsearch.run(source, **{"finalists": 0, "space": SMALL} | options)
+
+
+def distinct(trials):
+    return len({repr(trial.params) for trial in trials})
+
+
+@pytest.mark.parametrize("sampler", ["grid", "random", "tpe", "gp"])
+@pytest.mark.parametrize("task", ["boston", "iris", "phishing"])
+def test_every_sampler_runs_on_every_task(request, task, sampler):
+    if task == "phishing":
+        request.getfixturevalue("tables")
+    result = search(task, sampler=sampler, trials=18)
+    assert distinct(result.trials) == 18
+    assert result.best[0].val_loss < {"boston": 40, "iris": 0.5, "phishing": 0.25}[task]
+    assert result.study.best_trial.number == result.best[0].number
+
+
+@pytest.mark.parametrize(
+    ("sampler", "trials"), [("grid", 50), ("random", 50), ("tpe", 70), ("gp", 19)]
+)
+def test_a_study_is_the_same_for_any_jobs_and_when_run_in_parts(sampler, trials):
+    whole = search(sampler=sampler, trials=trials, jobs=1, storage="whole.db")
+    for part, jobs in ((3, 8), (17, 2), (trials, 8)):
+        pieces = search(sampler=sampler, trials=part, jobs=jobs)
+    assert essence(pieces.trials) == essence(whole.trials)
+    assert essence(search(sampler=sampler, trials=3, seed=1).trials) != essence(whole.trials[:3])
+
+
+def test_a_resumed_study_is_the_same_after_the_samplers_history_is_cut(monkeypatch):
+    monkeypatch.setitem(guided._KEPT, "tpe", 12)
+    whole = search(trials=60, storage="whole.db")
+    search(trials=41)
+    assert essence(search(trials=60).trials) == essence(whole.trials)
+
+
+def test_the_budget_is_an_exact_total():
+    first = search(trials=12).trials
+    assert search(trials=12).trials == search(trials=5).trials == search().trials == first
+    assert search(trials=13).trials[:12] == first
+
+
+@pytest.mark.parametrize("sampler", ["grid", "random", "tpe"])
+def test_each_point_of_a_small_space_is_trained_exactly_once(sampler):
+    space = {
+        "units": [4, 5, 6],
+        "depth": "0..2",
+        "lr": [0.01, 0.1],
+        "optimizer": "sgd,adam",
+        "epochs": 5,
+    }
+    trials = search(sampler=sampler, space=space, jobs=8).trials
+    assert len(trials) == distinct(trials) == (1 + 3 + 3) * 2 * 2
+    assert all(("units" in trial.params) == (trial.params["depth"] > 0) for trial in trials)
+
+
+def test_a_grid_takes_evenly_spaced_points_from_a_range():
+    space = {"units": 4, "depth": 1, "lr": "1e-4..1e-1", "optimizer": "adam", "epochs": 2}
+    trials = search(sampler="grid", space=space).trials
+    assert sorted(trial.params["lr"] for trial in trials) == [1e-4, 1e-3, 1e-2, 1e-1]
+
+
+def test_the_default_learning_rate_suits_its_optimizer():
+    trials = search(sampler="random", trials=60).trials
+    multiples = [trial.params["lr"] / BASE_LR[trial.params["optimizer"]] for trial in trials]
+    assert 0.03 <= min(multiples) < 0.1 < 10 < max(multiples) <= 30
+
+
+def test_tpe_learns_from_diverged_trials_and_they_never_rank():
+    space = {"units": 8, "depth": 2, "optimizer": "sgd", "lr": "1e-3..1e3", "epochs": 10}
+    result = search("boston", space=space, trials=80)
+    diverged = [trial.state == "diverged" for trial in result.trials]
+    assert mean(diverged[:16]) >= 0.5 > 0.3 > mean(diverged[40:])
+    assert all(trial.val_loss is None for trial in result.trials if trial.state == "diverged")
+    assert {trial.state for trial in result.best} == {"complete"}
+
+
+def test_if_every_trial_diverges_the_run_says_so_and_fails(cli):
+    ran = cli(
+        "run",
+        "boston",
+        "--param=lr=1e3..1e4",
+        "--param=optimizer=sgd",
+        "--trials=4",
+        "--json",
+        status=1,
+    )
+    assert "every one of its 4 trials diverged" in ran.err
+    assert not ran.out
+    assert cli("list", "--json").json[0]["state"] == "failed"
+    assert [trial["val_loss"] for trial in cli("trials", "--json").json] == [None] * 4
+
+
+def test_pruning_ends_most_trials_early_but_changes_none_that_it_spares():
+    full, pruned = (search(sampler="random", trials=60, pruner=p).trials for p in ("none", "asha"))
+    spared = [trial for trial in pruned if trial.state == "complete"]
+    assert {trial.state for trial in full} == {"complete"}
+    assert 9 <= len(spared) < 30
+    assert essence(spared) == essence(full[trial.number] for trial in spared)
+    assert (rungs(200), rungs(400)) == ([7, 21, 63], [15, 45, 135])
+
+
+def trained_on(*curves, **trial):
+    """The result when the folds' validation curves are these."""
+    config = Config(epochs=len(curves[0]), batch_size=8)
+    training = Training(
+        problem_of("mse"), Trial(0, config, (0,), (0,) * len(curves), **trial), None
+    )
+    while not training.state:
+        span = slice(training.epochs_done, training.epochs_done + training.wanted)
+        training.record([Stretch(np.array(curve[span], float), None) for curve in curves])
+    result = training.result()
+    return result.state, result.val_loss, result.epoch, len(result.curve)
+
+
+def test_the_score_is_the_lowest_point_of_the_mean_curve():
+    assert trained_on([9, 1, 3, 9], [9, 9, 3, 1]) == ("complete", 3, 3, 4)
+
+
+def test_patience_counts_from_the_best_epoch():
+    assert trained_on([5, 6, 4, 4, 6, 1], patience=2) == ("complete", 4, 3, 5)
+
+
+def test_a_trial_is_pruned_at_the_first_rung_that_it_misses():
+    assert trained_on([5, 4, 6, 3, 2, 1], cutoffs={3: 4, 5: 1.5}) == ("pruned", 2, 5, 5)
+
+
+@pytest.mark.parametrize("curve", [[1, np.nan, 1], [1, np.inf, 1], [1e9, 1e8]])
+def test_a_loss_that_blows_up_is_divergence(curve):
+    assert trained_on(curve)[:3] == ("diverged", None, None)
+
+
+def test_from_starts_with_another_studys_best_and_is_a_study_of_its_own():
+    first = search(trials=12)
+    second = search(trials=8, from_="iris-tpe", space=SMALL | {"units": "4..64"})
+    assert second.summary.study.name == "iris-tpe-2"
+    for earlier, again in zip(first.best[:5], second.trials, strict=False):
+        assert again.params == pytest.approx(earlier.params)
+
+
+def test_a_time_limit_ends_the_run_with_a_model():
+    result = search(trials=10**6, time="0.3s", finalists=1)
+    assert 1 <= len(result.trials) == result.summary.finished < 10**6
+    assert result.test["rows"] == 24
+
+
+def test_the_wide_space_searches_every_hyperparameter():
+    result = hpsearch.run("iris", space="wide", param="units=4..8", trials=20, finalists=0)
+    names = "activation init dropout l1 l2 lr_decay batch_size epochs"
+    for name in names.split():
+        assert len({trial.params[name] for trial in result.trials}) > 1
+
+
+def test_best_values_at_the_edge_of_a_range_are_pointed_out():
+    space = {"units": 8, "depth": 1, "optimizer": "adam", "lr": "1e-6..1e-3"}
+    result = search(space=space, trials=30)
+    assert result.to_json()["edges"] == {"lr": "high"}
+    assert "edge of a range: lr (high)" in repr(result)
+
+
+@pytest.mark.parametrize("engine", ["torch", "packed"])
+def test_the_other_engines_make_the_same_study_and_model(engine):
+    options = {
+        "sampler": "random",
+        "trials": 14,
+        "folds": 2,
+        "finalists": 2,
+        "space": SMALL | {"activation": "tanh", "lr": "1e-3..3e-2"},
+    }
+    ours, theirs = search(**options), search(**options, engine=engine, storage="other.db")
+    assert [t.state for t in theirs.trials] == [t.state for t in ours.trials]
+    assert [t.val_loss for t in theirs.trials] == pytest.approx(
+        [t.val_loss for t in ours.trials], 0.01
+    )
+    assert theirs.test["loss"] == pytest.approx(ours.test["loss"], 0.01)

@@ -1,5 +1,6 @@
 import logging
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,8 @@ from tests.support import Ran, needs
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # tests run side by side
 if "HPSEARCH_DATA" in os.environ:  # tests change folder
     os.environ["HPSEARCH_DATA"] = str(Path(os.environ["HPSEARCH_DATA"]).resolve())
+# A shell's background job ignores Ctrl-C, and so would the processes that tests start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)

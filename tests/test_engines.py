@@ -71,7 +71,7 @@ def assert_engines_agree(start):
 
 
 @pytest.mark.parametrize(
-    ("optimizer", "activation", "loss"), itertools.product(BASE_LR, ACTIVATIONS, rules.LOSSES)
+    ("optimizer", "activation", "loss"), [*itertools.product(BASE_LR, ACTIVATIONS, rules.LOSSES)]
 )
 def test_engines_agree_for_every_optimizer_activation_and_loss(optimizer, activation, loss):
     # MAE's gradients can cancel exactly, and an adaptive optimizer then steps by their rounding.
@@ -85,7 +85,7 @@ def test_engines_agree_for_every_optimizer_activation_and_loss(optimizer, activa
     "params",
     [
         *({"depth": depth} for depth in (0, 1, 4)),
-        *({"units": units} for units in (1, 7, 8, 16, 33, 70)),
+        *({"units": units, "activation": "tanh"} for units in (1, 7, 8, 16, 33, 70)),
         *({"init": init} for init in INITS),
         *({"dropout": 0.3, "activation": activation} for activation in ACTIVATIONS),
         {"l1": 0.01, "optimizer": "sgd"},

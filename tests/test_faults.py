@@ -55,7 +55,7 @@ def quiet(tmp_path_factory):
 
 
 def ends_with(process, status=0):
-    out, err = process.communicate(timeout=300)
+    out, err = process.communicate(timeout=120)
     assert process.returncode == status, err
     assert "Traceback" not in err
     return out, err

@@ -142,9 +142,9 @@ def test_the_dashboard_shows_the_verdict_the_plots_and_new_trials(cli, spawn, br
     with visiting(browser, f"{origin}/dashboard/studies/1", origin) as page:
         for text in (verdict, "validation mse"):
             expect(page.get_by_text(text).first).to_be_visible(timeout=60_000)
-        expect(page.locator("#graph-history .point")).to_have_count(6, timeout=60_000)
+        expect(page.locator("#plot-history .point")).to_have_count(6, timeout=60_000)
         cli(*flags, "--trials=8", "--finalists=0")
-        expect(page.locator("#graph-history .point")).to_have_count(8, timeout=60_000)
+        expect(page.locator("#plot-history .point")).to_have_count(8, timeout=60_000)
         page.goto(f"{origin}/dashboard/studies/1/note")
         expect(page.get_by_text("On 173 test rows")).to_contain_text(NASTY, timeout=60_000)
     with pytest.raises(HTTPError, match="403"):

@@ -168,8 +168,8 @@ def check_names(given: Mapping[str, Dimension], own_network: bool) -> None:
 
 
 def _rate(optimizer: Value, multiple: Value) -> float:
-    # Rounding drops the product's binary noise, so that a grid reads 0.0009 and not 0.00089999...
-    return float(f"{BASE_LR[str(optimizer)] * float(multiple):.12g}")
+    # Rounded, so that a grid reads 0.0009 and not 0.00089999...
+    return float(f"{BASE_LR[str(optimizer)] * float(multiple):.6g}")
 
 
 def _size(branch: Mapping[str, Sequence[Value] | None]) -> float:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
     from hpsearch.data.reading.table import Table
 
+_FEW_ROWS = 128
+
 log = logging.getLogger(__name__)
 
 
@@ -91,6 +93,8 @@ class Model:
 
     def outputs(self, x: Array) -> Array:
         """(rows, outputs) from encoded rows: numbers in the target's units, or probabilities."""
+        if len(x) <= _FEW_ROWS and not self.network:
+            x = x.astype(np.float64)  # costs nothing, and float32 rounds by a row's position
         total = np.zeros((len(x), self.encoding.target.outputs))
         for run in self._functions:
             total += linked(self.encoding.target, run(x))

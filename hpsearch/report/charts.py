@@ -1,5 +1,6 @@
-"""Plotly figures as plain data. Plotly reads a little HTML in its labels, so each is escaped here."""
+"""Plotly figures as plain data. Plotly reads some HTML in its labels, so each is escaped."""
 
+import math
 from collections.abc import Sequence
 from html import escape
 from typing import Any, NamedTuple
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 Json = dict[str, Any]
 
 COLORS = ("#1f6fb2", "#d9730d", "#2a9461", "#b83b5e", "#7a5cb8", "#8a6d3b", "#17909e")
-GREY = "#9aa3ad"
+GREY = "#77818c"
 
 
 class Chart(NamedTuple):
@@ -26,8 +27,8 @@ def color(index: int) -> str:
 
 
 def axis(title: str, log: bool = False, **more: Any) -> Json:
-    scale = {"type": "log", "exponentformat": "power", "minorloglabels": "complete"} if log else {}
-    return {"title": {"text": label(title)}, "automargin": True, "zeroline": False} | scale | more
+    plain = {"title": {"text": label(title)}, "automargin": True, "zeroline": False}
+    return plain | {"type": "log" if log else "linear", "ticklabelstandoff": 4} | more
 
 
 def line(name: str, x: Sequence[Any], y: Sequence[Any], tint: str, **style: Any) -> Json:
@@ -54,8 +55,8 @@ def guide(x: Sequence[float], y: Sequence[float]) -> Json:
 
 def chart(title: str, caption: str, traces: list[Json], x: Json, y: Json, **more: Any) -> Chart:
     layout = {
-        "xaxis": x,
-        "yaxis": y,
+        "xaxis": _ticked(x, traces, "x"),
+        "yaxis": _ticked(y, traces, "y"),
         "height": 320,
         "margin": {"l": 10, "r": 14, "t": 10, "b": 10},
         "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#20262d"},
@@ -86,6 +87,18 @@ def named_axis(title: str, names: Sequence[str], **more: Any) -> Json:
     """For values 0, 1, 2 and so on that stand for `names`."""
     ticks = {"tickvals": list(range(len(names))), "ticktext": [label(_short(n)) for n in names]}
     return axis(title, showgrid=False, **ticks, **more)
+
+
+def _ticked(axis: Json, traces: list[Json], along: str) -> Json:
+    """A log axis with a few plain labels: Plotly's own crowd each other."""
+    if axis["type"] != "log":
+        return axis
+    powers = [math.log10(value) for trace in traces for value in trace[along] if value > 0] or [0]
+    low, high = math.floor(min(powers)), math.ceil(max(powers))
+    span = max(powers) - min(powers)
+    steps = (1,) if span > 2.5 else (1, 2, 5) if span > 0.7 else (1, 1.5, 2, 3, 4, 6, 8)
+    ticks = [step * 10.0**power for power in range(low, high + 1) for step in steps]
+    return axis | {"tickvals": ticks, "ticktext": [f"{tick:g}" for tick in ticks]}
 
 
 def _short(name: str) -> str:

@@ -64,7 +64,12 @@ def overfitting(summary: Summary) -> Iterator[Chart]:
         ]
         caption = "The best finalist, on validation rows."
         yield chart(
-            "The ROC curve over the epochs", caption, [_DIAGONAL, *lines], _FPR, _TPR, height=400
+            "The ROC curve over the epochs",
+            caption,
+            lines,
+            axis("false-positive rate", log=True),
+            _TPR,
+            height=400,
         )
 
 

@@ -106,7 +106,8 @@ class Summary:
         options = {key: value for key, value in self.study.options.items() if key != "time"}
         ended = self.study.status == studies.DONE
         options["trials"] = self.finished if ended else self.study.budget
-        return options | ({"threshold": self.final.rule} if self.final and self.final.rule else {})
+        rule = self.final.rule if self.final else None
+        return options | ({"threshold": rule} if rule not in (None, "0.5") else {})
 
     @property
     def headline(self) -> str:

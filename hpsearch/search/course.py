@@ -52,8 +52,7 @@ def conduct(
             if not runner.stopped:
                 summary.require_a_result()
                 if best := summary.best[: settings.finalists]:
-                    yield Progress(study, runner.total, runner.total, best[0].val_loss, len(best))
-                    _make_model(ledger, plan, pool, best, build)
+                    yield from _make_model(ledger, plan, pool, best, build)
                 if settings.threshold:
                     _set_threshold(ledger, settings.threshold)
                 studies.mark_as_done(database, study)
@@ -77,7 +76,7 @@ def _search(runner: Runner, study: studies.Study) -> Events:
 
 def _make_model(
     ledger: Ledger, plan: Plan, pool: Pool, best: list[Record], build: Build | None
-) -> None:
+) -> Events:
     """One process makes it while any others wait, and one of them takes over if it dies."""
     spec, dataset = ledger.study.spec, plan.dataset
     key = f"{[record.number for record in best]} {dataset.model_digest}"
@@ -86,6 +85,7 @@ def _make_model(
             return
         time.sleep(_WAITING_SECONDS)
     retraining = Retraining(pool, spec, dataset, best)
+    yield Progress(ledger.study, 0, 0, best[0].val_loss, finalists=len(best))
     # scikit-learn loads, and fits the baselines, while the finalists train.
     from hpsearch.search.baselines import fit_baselines
     from hpsearch.search.verdict import judge

@@ -5,25 +5,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
 
 from hpsearch.core.config import Params, Value
 from hpsearch.core.dimensions import Dimension, Range
-from hpsearch.core.space import LR_MULTIPLE
 from hpsearch.search.history import History
-from hpsearch.search.hypercube import hypercube
 from hpsearch.store.optuna_studies import study_in_memory
 
 # Left alone, a sampler drifts to the widest networks for gains that are mostly noise. It is shown
 # the loss raised by this much for each doubling of size. The real loss is stored and ranked.
 _SIZE_CHARGE = 0.015
 _FREE_PARAMETERS = 1000
-
-# The first trials leave out the low learning rates, and a sampler is drawn to whatever is left
-# out. So it is shown a few poor results there, which are never stored and which real ones outweigh.
-_PRESUMED_POOR, _POOR_BELOW = 12, 0.55
 
 # Each time this many more results are in, the history is cut back to the best and the latest.
 _KEPT = {"tpe": 100, "gp": 50}
@@ -39,8 +32,10 @@ class Guide:
 
     def suggest(self, number: int, seed: int) -> Params:
         study = self._study_below(self._history.horizon(number))
-        with self._sampler(seed) as sampler:
-            drawn = sampler.sample_relative(study, study.get_trials(False)[0], self._distributions)
+        with self._sampler(seed) as study.sampler:
+            trial = study.ask(self._distributions)
+        study.tell(trial, state=optuna.trial.TrialState.FAIL)  # which no sampler looks at
+        drawn = trial.params
         point = self._space.at([0.5] * len(self._space.dimensions))
         return point | {n: _from_optuna(self._space.varied[n], value) for n, value in drawn.items()}
 
@@ -55,34 +50,20 @@ class Guide:
             yield optuna.samplers.GPSampler(seed=seed, n_startup_trials=0)
 
     def _study_below(self, horizon: int) -> optuna.Study:
-        cut, shown = horizon - horizon % self._kept, []
+        cut, numbers = horizon - horizon % self._kept, []
         # GP is shown ranks, which all change as results come in.
         if self._study is None or cut != self._cut or horizon < self._shown or not self._is_tpe:
             self._study, self._cut, self._shown = study_in_memory(), cut, cut
-            self._study.ask()  # a sampler may write on the trial that it is asked about
-            shown = self._selection(cut) if cut else self._presumed_poor()
-        shown += map(self._observed, range(self._shown, horizon))
-        scores = [score for _, score in shown]
-        for (point, _), score in zip(
-            shown, scores if self._is_tpe else _log_ranks(scores), strict=True
+            best = sorted(range(cut), key=self._score)[: self._kept // 4]
+            numbers = sorted({*best, *range(cut)[-self._kept * 3 // 4 :]})
+        numbers += range(self._shown, horizon)
+        scores = [self._score(number) for number in numbers]
+        for number, score in zip(
+            numbers, scores if self._is_tpe else _log_ranks(scores), strict=True
         ):
-            self._study.add_trial(self._finished(point, score))
+            self._study.add_trial(self._finished(self._history.point(number), score))
         self._shown = horizon
         return self._study
-
-    def _selection(self, cut: int) -> list[tuple[Params, float]]:
-        best = sorted(range(cut), key=self._score)[: self._kept // 4]
-        return list(map(self._observed, sorted({*best, *range(cut)[-self._kept * 3 // 4 :]})))
-
-    def _presumed_poor(self) -> list[tuple[Params, float]]:
-        if LR_MULTIPLE not in self._space.dimensions:
-            return []
-        spans = [(0.0, _POOR_BELOW if n == LR_MULTIPLE else 1.0) for n in self._space.dimensions]
-        positions = hypercube(spans, _PRESUMED_POOR, np.random.default_rng(0))
-        return [(self._space.at(row), math.inf) for row in positions]
-
-    def _observed(self, number: int) -> tuple[Params, float]:
-        return self._history.point(number), self._score(number)
 
     def _score(self, number: int) -> float:
         """A trial that diverged or failed is the worst of results, not a missing one."""

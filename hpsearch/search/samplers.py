@@ -10,7 +10,6 @@ import numpy as np
 from hpsearch.core.config import Params
 from hpsearch.core.problem import Array
 from hpsearch.search.history import History
-from hpsearch.search.hypercube import hypercube
 
 if TYPE_CHECKING:
     from hpsearch.search.guided import Guide
@@ -49,11 +48,13 @@ class Sampler:
             yield self._space.at(rng.random(len(self._space.dimensions)).tolist())
 
     def _first_point(self, index: int) -> Params:
-        """The first trials cover the promising part of the space evenly."""
+        """Latin hypercubes cover the promising part of the space evenly."""
         block, row = divmod(max(index, 0), _FIRST_RESULTS)
         rng = np.random.default_rng((self._spec.seed, block, 1))
-        spans = [self._space.promising(name) for name in self._space.dimensions]
-        return self._space.at(hypercube(spans, _FIRST_RESULTS, rng)[row])
+        strata = np.tile(np.arange(_FIRST_RESULTS), (len(self._space.dimensions), 1))
+        positions = (rng.permuted(strata, axis=1) + rng.random(strata.shape)) / _FIRST_RESULTS
+        low, high = np.transpose([self._space.promising(name) for name in self._space.dimensions])
+        return self._space.at((low + positions[:, row] * (high - low)).tolist())
 
     @cached_property
     def _shuffled(self) -> Array:

@@ -10,7 +10,7 @@ from hpsearch.engine.forward import forward, mean_loss
 from hpsearch.engine.network import Build, Start, Stretch
 
 # A trial that never gets within this factor of an untrained network's loss has diverged.
-_HOPELESS = 100
+_HOPELESS = 10
 # The longest stretch: a trial that has diverged should not run on unnoticed.
 _STRETCH = 100
 # A finalist's engine keeps the weights after every epoch of a stretch: this many numbers.
@@ -47,8 +47,9 @@ class Training:
     def record(self, stretches: Sequence[Stretch]) -> None:
         """Take in one stretch for each start, all of one length."""
         before = self.epochs_done
-        losses = sum(stretch.losses for stretch in stretches) / len(stretches)
-        self._curve += np.asarray(losses).tolist()
+        means = np.asarray(sum(stretch.losses for stretch in stretches)) / len(stretches)
+        losses = [float(f"{mean:.7g}") for mean in means.tolist()]  # all that float32 can tell
+        self._curve += losses
         if not np.isfinite(losses).all():
             self._curve = self._curve[: before + int(np.argmin(np.isfinite(losses))) + 1]
             self.state = DIVERGED

@@ -4,6 +4,7 @@ import logging
 import sqlite3
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Self, TypeVar
@@ -18,7 +19,7 @@ from hpsearch.store.location import Location
 T = TypeVar("T")
 
 _LOCK_SECONDS, _RECONNECT_SECONDS, _QUIET_SECONDS = 600, 120, 3
-_BUSY_SECONDS = 0.25  # inside SQLite, where Ctrl-C is not heard; the longer wait is in Python
+_BUSY_SECONDS = 0.2  # for one attempt, so that Ctrl-C is answered between attempts
 
 # Writers take turns, so that trial ids are committed in order, as Optuna's caching readers need.
 # PostgreSQL drops a client that freezes in its turn.
@@ -28,6 +29,7 @@ _BEGIN = {
     ("postgresql", False): "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY",
     ("postgresql", True): (
         "SELECT set_config('idle_in_transaction_session_timeout', '60s', true), "
+        f"set_config('lock_timeout', '{_BUSY_SECONDS}s', true), "
         f"pg_advisory_xact_lock({int.from_bytes(b'hpsearch')})"
     ),
 }
@@ -49,6 +51,8 @@ class Database:
     def __init__(self, location: Location, create: bool = False) -> None:
         self.location = location
         self._reached = False
+        # Ctrl-C raises in the main thread. Inside a transaction, it could leave the lock held.
+        self._clerk = ThreadPoolExecutor(1, "hpsearch-store")
         if location.path:
             self._engine = _sqlite(location.path, location.name, create)
         else:
@@ -59,13 +63,17 @@ class Database:
                 self.write(self._named(schema.create))
                 self.is_ready = True
         except BaseException:
-            self._engine.dispose()
+            self.close()
             raise
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._clerk.shutdown()
         self._engine.dispose()
 
     def read(self, work: Callable[[Connection], T]) -> T:
@@ -80,10 +88,7 @@ class Database:
         began, announced = time.monotonic(), False
         while True:
             try:
-                with self._engine.begin() as connection:
-                    self._reached = True
-                    connection.exec_driver_sql(_BEGIN[self._engine.name, writing])
-                    return work(connection)
+                return self._clerk.submit(self._attempt, work, writing).result()
             except DBAPIError as error:
                 waited = time.monotonic() - began
                 if waited >= min(patience, self._worth_waiting(error)):
@@ -93,11 +98,19 @@ class Database:
                     announced = True
                 time.sleep(min(0.01 + waited / 10, 0.5))
 
+    def _attempt(self, work: Callable[[Connection], T], writing: bool) -> T:
+        with self._engine.begin() as connection:
+            self._reached = True
+            connection.exec_driver_sql(_BEGIN[self._engine.name, writing])
+            return work(connection)
+
     def _worth_waiting(self, error: DBAPIError) -> float:
         if self.location.path:
             return _LOCK_SECONDS if _sqlite_code(error) == "SQLITE_BUSY" else 0
-        # No state: the connection was lost. Then connection, rollback, crowding and shutdown.
         state = getattr(error.orig, "sqlstate", None)
+        if state == "55P03":  # a lock is held
+            return _LOCK_SECONDS
+        # No state means a lost connection. The rest: connection, rollback, crowding and shutdown.
         passing = state is None or state.startswith(("08", "25P03", "40", "53300", "57P"))
         return _RECONNECT_SECONDS if passing and self._reached else 0
 

@@ -126,7 +126,8 @@ class Ledger:
 
         def work(connection: Connection) -> None:
             study_id = self._follow(connection)
-            mirror.set_attributes(connection, study_id, attributes)
+            id_last = {**attributes, mirror.ID_ATTRIBUTE: self.study.id}
+            mirror.set_attributes(connection, study_id, id_last)
             ours = connection.execute(_STUDY, self._key).one().note
             if mirror.replace_note(connection, study_id, ours, note):
                 studies.update(connection, self.study.id, note=note)

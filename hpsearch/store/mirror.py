@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from statistics import median
 from typing import Any
 
 from sqlalchemy import Connection, Table, bindparam, select
@@ -127,11 +128,11 @@ def finish_trials(connection: Connection, results: Mapping[int, Result]) -> None
 
 
 def _curve_points(result: Result) -> list[tuple[int, float]]:
-    """Evenly spaced epochs, with the best and the last, less any spike that would flatten a plot."""
+    """Evenly spaced epochs, the best and the last, less spikes that would flatten a plot."""
     curve, last = result.curve.tolist(), len(result.curve)
     stride = -(-last // (_CURVE_POINTS - 2))
     epochs = sorted({*range(1, last, stride), result.epoch or last, last})
-    ceiling = 10 * max(curve[0], result.val_loss or 0)
+    ceiling = max(10 * (result.val_loss or 0), median(curve))
     return [(epoch, curve[epoch - 1]) for epoch in epochs if curve[epoch - 1] <= ceiling]
 
 

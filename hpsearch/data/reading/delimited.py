@@ -106,7 +106,7 @@ def _split(lines: Iterable[str], separator: str) -> Any:
     if separator == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
     else:
-        after_quote = re.compile(f'" +(?={re.escape(separator)}|$)')
+        after_quote = re.compile(f'(?<!")" +(?={re.escape(separator)}|$)')
         lines = (after_quote.sub('"', line) if '" ' in line else line for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 

@@ -90,7 +90,10 @@ def _read_workbook(path: Path, settings: Settings, names: Collection[str]) -> Gr
 
     try:
         with CalamineWorkbook.from_path(path) as book:
-            sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False)
+                for name in book.sheet_names
+            }
     except CalamineError as error:
         raise InputError(f"is not a readable workbook: {error}") from None
     if settings.sheet is not None and settings.sheet not in sheets:

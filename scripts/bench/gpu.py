@@ -1,0 +1,94 @@
+"""Check and time the packed engine on a GPU, beside a PyTorch loop and the compiled engine.
+
+    python -m scripts.bench.gpu                        # needs a CUDA build of PyTorch
+    python -m scripts.bench.gpu --device cpu --configs 8 --rows 3000   # a dry run of the script
+
+Every epoch of every configuration is trained. The loop is timed on a sample of them.
+"""
+
+import argparse
+import time
+from contextlib import closing
+
+import numpy as np
+import torch
+
+from hpsearch.core.machine import usable_cores
+from hpsearch.core.request import parse_request
+from hpsearch.core.trial import Trial
+from hpsearch.engine import rules
+from hpsearch.engine.network import Start
+from hpsearch.search.plan import Plan
+from hpsearch.search.workers.packs import PackPool
+from hpsearch.search.workers.pool import Engine
+from hpsearch.search.workers.threads import ThreadPool
+from scripts.bench.common import plan_of, show
+from scripts.bench.engine import pytorch, seconds
+from scripts.bench.width import made_up
+
+LOOP_SAMPLE = 16
+
+
+def random_trials(plan, count, **fixed):
+    space, rng = plan.spec.space, np.random.default_rng(0)
+    points = (space.at(rng.random(len(space.dimensions))) for _ in range(count))
+    return [Trial(n, plan.spec.config(space.params(p) | fixed), (0, n), (0,)) for n, p in enumerate(points)]
+
+
+def trained(pool, trials):
+    with closing(pool):
+        began, futures = time.perf_counter(), [pool.submit(trial) for trial in trials]
+        return [future.result() for future in futures], time.perf_counter() - began
+
+
+def pools(plan, device, count):
+    problem = plan.dataset.problem
+    yield PackPool(problem, device, count)
+    yield ThreadPool(problem, Engine("compiled", "cpu", None), usable_cores())
+
+
+def check(device):
+    plan = plan_of("boston")
+    trials = random_trials(plan, 48, epochs=5, activation="tanh", dropout=0.1, l2=1e-4, lr=0.002)
+    packed, compiled = ([r.curve for r in trained(pool, trials)[0]] for pool in pools(plan, device, 48))
+    np.testing.assert_allclose(packed, compiled, rtol=2e-3)
+    print(f"The packed engine on {device} agrees with the compiled one.\n")
+
+
+def floor(plan, trials):
+    """TFLOP of products, and TB that weights, gradients and optimizer state must move."""
+    problem, flops, moved = plan.dataset.problem, 0, 0
+    rows = len(problem.splits[0].train)
+    for config in (trial.config for trial in trials):
+        parameters = config.parameters(problem.inputs, problem.outputs)
+        flops += config.epochs * parameters * (6 * rows + 2 * len(problem.splits[0].valid))
+        passes = 6 + 2 * rules.OPTIMIZERS[config.optimizer].slots
+        moved += config.epochs * -(-rows // config.batch_size) * parameters * 4 * passes
+    return flops / 1e12, moved / 1e12
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cuda")
+    parser.add_argument("--configs", type=int, default=1024)
+    parser.add_argument("--rows", type=int, default=100_000)
+    parser.add_argument("--floor", action="store_true", help="only print the arithmetic")
+    given = parser.parse_args()
+    if not given.floor:
+        if given.device == "cuda" and not torch.cuda.is_available():
+            parser.error("PyTorch sees no GPU")
+        check(given.device)
+    table = Plan.of(parse_request(made_up(given.rows, 50), {"target": "y"}))
+    rows = [["", "TFLOP", "TB", "packed, s", "compiled, s", "times the loop's rate"][: 3 if given.floor else 6]]
+    for name, plan in (("boston", plan_of("boston")), ("phishing", plan_of("phishing")), ("table", table)):
+        trials, problem = random_trials(plan, given.configs), plan.dataset.problem
+        rows.append([name, *floor(plan, trials)])
+        if not given.floor:
+            packed, compiled = (trained(pool, trials)[1] for pool in pools(plan, given.device, len(trials)))
+            loop = np.mean([seconds(pytorch, Start.of(problem, t, 0), given.device) for t in trials[:LOOP_SAMPLE]])
+            rows[-1] += [packed, compiled, loop * len(trials) / packed]
+    show(*rows)
+
+
+if __name__ == "__main__":
+    main()

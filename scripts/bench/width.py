@@ -1,0 +1,74 @@
+"""Every command on small, long and wide tables, made up for the purpose.
+
+    python -m scripts.bench.width sizes formats commands
+"""
+
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from hpsearch.core.settings import Settings
+from hpsearch.data.tables import load_table
+from scripts.bench.common import HPSEARCH, scratch, show, timed
+
+
+def made_up(rows, columns, classes=2):
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((rows, columns), np.float32)
+    scores = np.tanh(x[:, :20] @ rng.standard_normal((20, 8))) @ rng.standard_normal((8, classes))
+    labels = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    return pl.DataFrame(x.round(4)).with_columns(y="class " + pl.Series(labels).cast(pl.String))
+
+
+def sizes():
+    rows = [["8 trials", "read, s", "search, s", "MB", "model, s", "MB", "predict all, s", "MB"]]
+    for shape in ((100_000, 50, 2), (1_000_000, 50, 2), (5000, 2000, 2), (20_000, 20, 26)):
+        with scratch() as folder:
+            made_up(*shape).write_csv(folder / "a.csv")
+            study = ["a.csv", "--target=y", "--trials=8"]
+            reading = timed([HPSEARCH, "submit", *study], folder)
+            steps = (["run", *study, "--finalists=0"], ["run", *study], ["predict", "a-tpe", "a.csv", "-o", "out.csv"])
+            runs = [timed([HPSEARCH, *step], folder) for step in steps]
+        figures = [figure for run in runs for figure in (run.seconds, run.megabytes)]
+        rows.append(["{:,} × {:,}, {} classes".format(*shape), reading.seconds, *figures])
+    show(*rows)
+
+
+def formats(rows=20_000):
+    frame, lines = made_up(rows, 20), []
+    with scratch() as folder:
+        frame.write_csv(folder / "plain.csv")
+        frame.write_csv(folder / "quoted.csv", quote_style="always")
+        frame.write_csv(folder / "decimal-comma.csv", separator=";", decimal_comma=True)
+        frame.write_csv(folder / "spaces.txt", separator=" ")
+        frame.write_parquet(folder / "a.parquet")
+        pd.DataFrame(frame.to_dict(as_series=False)).to_excel(folder / "a.xlsx", index=False)
+        head = "".join(f"@attribute {name} {'string' if name == 'y' else 'real'}\n" for name in frame.columns)
+        body = frame.write_csv(include_header=False, quote_style="non_numeric")
+        (folder / "a.arff").write_text(f"@relation a\n{head}@data\n{body}")
+        for source in [*sorted(folder.iterdir()), pd.DataFrame(frame.to_dict(as_series=False))]:
+            began = time.perf_counter()
+            load_table(source, Settings(target=("y",)), as_signal=False)
+            lines.append([getattr(source, "name", "DataFrame"), time.perf_counter() - began])
+    show([f"reading {rows:,} × 20", "seconds"], *lines)
+
+
+def commands():
+    study = "a.csv --target=y --folds=1"
+    lines = [f"run {study} --sampler={sampler} --finalists=0" for sampler in ("grid --trials=100", "random", "gp", "tpe")]
+    lines += [f"run {study}", "best", "trials", "list", "report", "predict a-tpe a.csv"]
+    lines += [f"export -o m.{suffix}" for suffix in ("safetensors", "toml", "pt2", "onnx")]
+    lines += ["predict m.safetensors a.csv"]
+    with scratch() as folder:
+        made_up(1000, 20).write_csv(folder / "a.csv")
+        rows = [[line, timed([HPSEARCH, *line.split()], folder).seconds] for line in lines]
+    show(["1,000 × 20", "seconds"], *rows)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (sizes, formats, commands)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

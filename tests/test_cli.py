@@ -128,7 +128,8 @@ def test_a_bad_study_file_is_named_with_its_fault(cli, text, message):
 def test_options_override_a_study_file_whose_paths_are_its_own(cli):
     Path("work").mkdir()
     table_for("binary").to_csv("work/data.csv", index=False)
-    text = 'source = "data.csv"\r\ntarget = "churn"\r\ntrials = 9\r\n[space]\r\nunits = 4\r\ndepth = 1\r\n'
+    text = 'source = "data.csv"\r\ntarget = "churn"\r\ntrials = 9\r\n'
+    text += "[space]\r\nunits = 4\r\ndepth = 1\r\n"
     Path("work/mine.toml").write_text(text, encoding="utf-8-sig")
     cli("run", "work/mine.toml", "--trials=2", "--param=depth=2", "--finalists=0")
     assert [(params["units"], params["depth"]) for *_, params in stored(name="mine")] == [

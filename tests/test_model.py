@@ -221,7 +221,8 @@ def test_an_own_networks_failures_are_counted_not_repeated():
 
 
 def test_code_is_never_imported_because_a_database_or_a_model_names_it(cli):
-    code = "from torch import nn\nopen('imported', 'w').close()\nbuild = lambda p, i, o: nn.Linear(i, o)\n"
+    code = "from torch import nn\nopen('imported', 'w').close()\n"
+    code += "build = lambda p, i, o: nn.Linear(i, o)\n"
     Path("marker_net.py").write_text(code)
     table_for("binary").to_csv("a.csv", index=False)
     flags = (

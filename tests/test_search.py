@@ -154,7 +154,7 @@ def test_from_starts_with_another_studys_best_and_is_a_study_of_its_own():
     second = search(trials=8, from_="iris-tpe", space=SMALL | {"units": "4..64"})
     assert second.summary.study.name == "iris-tpe-2"
     for earlier, again in zip(first.best[:5], second.trials, strict=False):
-        assert again.params == pytest.approx(earlier.params, 1e-5)
+        assert again.params == earlier.params | {"lr": pytest.approx(earlier.params["lr"], 1e-5)}
 
 
 def test_a_time_limit_ends_the_run_with_a_model():

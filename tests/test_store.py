@@ -1,4 +1,4 @@
-"""The database: Optuna reads what we write, studies keep their identity, and faults lose nothing."""
+"""The database: Optuna reads what we write, and studies keep their identity."""
 
 import shutil
 import sqlite3
@@ -187,7 +187,7 @@ def test_a_study_and_a_model_in_format_1_still_open(cli):
     )
     assert from_study == from_file
     expected = (ROOT / "tests" / "stored" / "format-1.predictions.csv").read_text()
-    assert [line[:14] for line in from_study.splitlines()] == [
+    assert from_study == expected
         line[:14] for line in expected.splitlines()
     ]
     cli("report")

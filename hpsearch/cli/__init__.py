@@ -72,8 +72,6 @@ def _tune_process() -> None:
         raise Terminated
 
     signal.signal(signal.SIGTERM, terminate)
-    # A training thread needs the GIL for moments, and by default waits 5 ms for each.
-    sys.setswitchinterval(0.0002)
     gc.set_threshold(100_000)  # imports make many objects and no garbage
     # Trials fill the cores, and idle BLAS threads would spin on them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Callable
 from contextlib import closing, redirect_stdout
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -9,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hpsearch.cli import console, options
-from hpsearch.core.errors import HpsearchError, InputError
+from hpsearch.core.errors import HpsearchError, InputError, MachineError
 from hpsearch.core.settings import MACHINE, READING, STUDY, TABLE, parse_settings
+from hpsearch.report.text import printable
 
 if TYPE_CHECKING:
     from hpsearch.report.summary import Summary
@@ -62,7 +64,7 @@ def submit(sources: tuple[str, ...], as_json: bool, **given: Any) -> int:
             if as_json:
                 console.emit_json(progress(database, study))
             else:
-                click.echo(f"Queued {study.name}.")
+                click.echo(printable(f"Queued {study.name}."))
 
     return _for_each(sources, submit_one)
 
@@ -76,15 +78,20 @@ def worker(until_idle: bool, as_json: bool, **given: Any) -> None:
 
     A study of your own network runs only if --network names that function.
     """
+    from hpsearch.search.workers.pool import check_machine
     from hpsearch.store import studies
 
-    with _open(parse_settings(given).storage, create=not until_idle) as database:
+    settings = parse_settings(given)
+    check_machine(settings)  # or its fault would be laid on every study in turn
+    with _open(settings.storage, create=not until_idle) as database:
         while (study := _next_study(database)) or not until_idle:
             if study is None:
                 time.sleep(_POLL_SECONDS)
                 continue
             try:
                 console.emit_report(_work_on(study, given), as_json)
+            except MachineError:
+                raise
             except Exception as error:  # even a bug in one study must not stop the queue
                 known = isinstance(error, HpsearchError)
                 reason = str(error) if known else f"{type(error).__name__}: {error}"
@@ -138,7 +145,7 @@ def _open(storage: str | None, create: bool = False) -> "Database":
     return Database(Location.of(storage), create)
 
 
-def _for_each(sources: tuple[str, ...], act: Any) -> int:
+def _for_each(sources: tuple[str, ...], act: Callable[[str], None]) -> int:
     """Go on past a failure, and give the worst exit status."""
     status = 0
     for source in sources:
@@ -177,7 +184,8 @@ def _work_on(study: "Study", given: dict[str, Any]) -> "Summary":
     network = study.spec.network
     if network and network != given["network"]:
         raise InputError(
-            f"it uses the network {network}; if you trust that code, submit it again and give the worker --network {network}"
+            f"it uses the network {network}; if you trust that code, submit it again and give the "
+            f"worker --network {network}"
         )
     request = replace(parse_options(study.options, given | {"network": None}), name=study.name)
     with redirect_stdout(sys.stderr):

@@ -25,6 +25,10 @@ class SearchError(HpsearchError):
     """The search has no usable result."""
 
 
+class MachineError(HpsearchError):
+    """This machine or its cluster cannot train. The study is not at fault."""
+
+
 def listing(names: Iterable[object], most: int = 12) -> str:
     """Names joined by commas, cut short when there are many."""
     words = [str(name) for name in names]

@@ -8,14 +8,14 @@ from hpsearch.core.config import OWN_NETWORK, Config, Params
 from hpsearch.core.space import Space
 
 _IDENTITY = (
-    "data", "loss", "unscaled_target", "space", "network", "sampler", "folds", "pruner",
+    "data", "kind", "loss", "unscaled_target", "space", "network", "sampler", "folds", "pruner",
     "patience", "seed", "start_from",
 )  # fmt: skip
 
 
 @dataclass(frozen=True)
 class Spec:
-    data: str  # a digest of the encoded tuning rows and their splits
+    data: str  # a digest of the tuning rows and their splits
     kind: str
     loss: str
     unscaled_target: bool
@@ -46,7 +46,7 @@ class Spec:
         """In words, what makes `other` another study. Empty when it is the same."""
         mine, theirs = self._identity(), other._identity()
         changed = [key for key in mine | theirs if mine.get(key) != theirs.get(key)]
-        if len(changed) > 1 and {"seed", "folds", "unscaled_target"} & set(changed):
+        if len(changed) > 1 and {"seed", "folds"} & set(changed):
             changed = [key for key in changed if key != "data"]  # these also alter the digest
         return [
             "other data or splits"

@@ -1,9 +1,10 @@
 """Data ready for a study: the problem to train on, and the test rows kept apart from it."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,9 @@ import numpy as np
 from hpsearch.core.errors import InputError
 from hpsearch.core.problem import Array, Problem
 from hpsearch.core.settings import Settings
+from hpsearch.data.column import Column
 from hpsearch.data.encoding import Encoding
+from hpsearch.data.features import encode
 from hpsearch.data.splits import Rows, make_splits, row_hashes
 
 _FOLDED_ROWS = 2000  # up to this many tuning rows, one validation split is too noisy
@@ -29,6 +32,7 @@ class Test:
 class Dataset:
     encoding: Encoding
     problem: Problem
+    digest: str  # of all that trials depend on
     truth: Array  # of the tuning rows, in the target's own units
     test: Test | None
     folds: int
@@ -41,14 +45,15 @@ class Dataset:
     def assemble(
         cls,
         encoding: Encoding,
-        tuning: tuple[Array, Array, Rows],
+        tuning: tuple[Sequence[Column], Array, Rows],
         test: Test | None,
         settings: Settings,
         **more: Any,
     ) -> "Dataset":
-        """`tuning` is the inputs, the truth, and how the rows may be split."""
-        (x, truth, rows), target = tuning, encoding.target
+        """`tuning` is the columns, the truth, and how the rows may be split."""
+        (columns, truth, rows), target = tuning, encoding.target
         _check_settings(settings, target.kind, target.is_numeric)
+        x = encode(encoding.features, columns)
         if target.is_numeric:  # so that each fold gets its share of high and low values
             edges = np.quantile(truth[:, 0], np.linspace(0, 1, _TARGET_BINS, endpoint=False))
             rows = Rows(rows.units, np.searchsorted(edges, truth[:, 0], "right"), rows.times)
@@ -58,15 +63,10 @@ class Dataset:
         splits = make_splits(rows, folds, settings.seed)
         problem = Problem(x, target.scaled(truth), target.loss(settings.loss), scale, splits)
         defaults: dict[str, Any] = {"notes": (), "warnings": (), **_schedule(len(x))}
-        return cls(encoding, problem, truth, test, folds, **defaults | more)
-
-    @cached_property
-    def digest(self) -> str:
-        """Of all that trials depend on."""
-        problem = self.problem
-        validation = (split.valid for split in problem.splits)
-        # As float32, since the last bits of a sum differ between processors.
-        return _digest(problem.x, problem.y, problem.scale.astype(np.float32), *validation)
+        # Of the cells as read: the last bits of scaled ones differ between processors.
+        cells = (np.nan_to_num(column.values, nan=np.inf) for column in columns)
+        digest = _digest([truth, *(split.valid for split in splits)], cells)
+        return cls(encoding, problem, digest, truth, test, folds, **defaults | more)
 
     @cached_property
     def model_digest(self) -> str:
@@ -76,7 +76,7 @@ class Dataset:
             (encoding.labels, encoding.target.names, encoding.target.classes, encoding.ids)
         )
         test = (self.test.x, self.test.truth, self.test.units) if self.test else ()
-        return _digest(np.frombuffer(words.encode(), np.uint8), *test)
+        return _digest([np.frombuffer(words.encode(), np.uint8)], test)
 
     def has_twin(self) -> Array:
         """For each test row, whether a tuning row has the same inputs."""
@@ -115,9 +115,9 @@ def _check_settings(settings: Settings, kind: str, is_numeric: bool) -> None:
         raise InputError(f"{option} does not apply to a {kind} task; leave it out")
 
 
-def _digest(*arrays: Array) -> str:
+def _digest(*groups: Iterable[Array]) -> str:
     digest = hashlib.sha256()
-    for array in arrays:
+    for array in chain(*groups):
         digest.update(repr(array.shape).encode())
         digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()[:24]

@@ -43,7 +43,10 @@ def missing_codes(columns: Sequence[Column]) -> Iterator[str]:
     for code in sorted({code for column in numeric for code in _far_codes(column)}):
         names = listing([column.name for column in numeric if code in column.tally[0]], 4)
         text = number_text(code)
-        yield f"{text} lies far from the other values in {names}; if it means missing, give --missing={text}"
+        yield (
+            f"{text} lies far from the other values in {names}; "
+            f"if it means missing, give --missing={text}"
+        )
 
 
 def giveaways(

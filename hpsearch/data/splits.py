@@ -93,7 +93,7 @@ def twin_units(columns: Sequence[Column]) -> Array:
 
 
 def joined(units: Array, groups: Array) -> Array:
-    """The units that keep together both those rows that `units` does and those that `groups` does."""
+    """Units that keep together all rows that share a unit or a group."""
     from scipy.sparse import coo_array, csgraph
 
     count = len(units)

@@ -61,7 +61,7 @@ class _Preparation:
             if settings.test is not None
             else self._held(encoding, rows, held)
         )
-        tuning = encode(encoding.features, columns), target.truth(targets), rows.take(~held)
+        tuning = columns, target.truth(targets), rows.take(~held)
         with within(self._name):
             return Dataset.assemble(
                 encoding, tuning, test, settings, notes=self._notes, warnings=self._warnings
@@ -95,7 +95,7 @@ class _Preparation:
             raise InputError(f"{table.name} has no column to predict from")
         if labelled.sum() < _FEWEST_ROWS:
             raise InputError(
-                f"{table.name} has {labelled.sum()} rows with a target, and needs at least {_FEWEST_ROWS}"
+                f"{table.name} has {labelled.sum()} rows with a target; it needs {_FEWEST_ROWS}"
             )
 
     def _labelled(self, table: Table, targets: Sequence[Array]) -> Array:

@@ -59,7 +59,7 @@ def load_task(name: str, settings: Settings, as_signal: bool) -> Dataset:
     return Dataset.assemble(
         Encoding(tuple(features), target, tuple(task.names)),
         (
-            encode(features, tuning[:-1]),
+            tuning[:-1],
             coded.truth(tuning[-1:]),
             Rows(np.arange(len(labels)), labels),
         ),

@@ -60,6 +60,6 @@ def with_network(model: Model, build: Build | None) -> Model:
     """The model ready to run. The name that it holds is only ever shown, never imported."""
     if model.network and build is None:
         raise InputError(
-            f"this model uses your own network; if you trust that code, give --network {model.network}"
+            f"the model has its own network; if you trust that code, give --network {model.network}"
         )
     return replace(model, build=build)

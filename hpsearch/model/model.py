@@ -46,7 +46,8 @@ class Model:
 
     def __repr__(self) -> str:
         target = self.encoding.target
-        return f"<hpsearch model of {', '.join(target.names)}: {target.kind}, {len(self.members)} networks>"
+        networks = len(self.members)
+        return f"<hpsearch {target.kind} model of {', '.join(target.names)}: {networks} networks>"
 
     @property
     def classes(self) -> Array:
@@ -158,6 +159,8 @@ def linked(target: Target, logits: Array) -> Array:
 
 def _labels(target: Target, index: int) -> Array:
     labels = np.array(target.classes[index])
+    if {label.lower() for label in labels} == {"true", "false"}:
+        return np.char.lower(labels) == "true"
     if not target.numbered:
         return labels
     numbers = labels.astype(np.float64)

@@ -85,7 +85,10 @@ def heat_map(cells: Sequence[Sequence[Any]], texts: Any, dark_is_high: bool) -> 
 
 def named_axis(title: str, names: Sequence[str], **more: Any) -> Json:
     """For values 0, 1, 2 and so on that stand for `names`."""
-    ticks = {"tickvals": list(range(len(names))), "ticktext": [label(_short(n)) for n in names]}
+    ticks: Json = {
+        "tickvals": list(range(len(names))),
+        "ticktext": [label(_short(n)) for n in names],
+    }
     return axis(title, showgrid=False, **ticks, **more)
 
 

@@ -40,13 +40,15 @@ def overfitting(summary: Summary) -> Iterator[Chart]:
     for index, finalist in enumerate(summary.verdict.get("finalists", [])[:_MOST_CURVES]):
         name, tint = f"trial {finalist['number']}", charts.color(index)
         group = {"legendgroup": name}
-        traces.append(charts.line(name, *finalist["validation"], tint, width=1.5) | group)
-        training = charts.line(
-            f"{name}, training", *finalist["training"], tint, dash="dot", width=1.5
+        (epochs, losses), (checkpoints, training_losses) = (
+            finalist["validation"],
+            finalist["training"],
         )
+        traces.append(charts.line(name, epochs, losses, tint, width=1.5) | group)
+        training = charts.line(f"{name}, training", checkpoints, training_losses, tint, dash="dot")
         traces.append(training | group | {"showlegend": False})
     if traces:
-        caption = "Solid is validation, and dotted is training. Each finalist is kept at its lowest validation loss."
+        caption = "Solid is validation; dotted is training. Each is kept at its best epoch."
         yield chart(
             "The finalists' learning curves",
             caption,

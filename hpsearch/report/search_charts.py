@@ -26,7 +26,7 @@ def what_mattered(summary: Summary) -> Iterator[Chart]:
     space = summary.study.spec.space.shown
     varied = {n: d for n, d in space.items() if len({t.params.get(n) for t in scored} - {None}) > 1}
     if len(varied) > 1 and len(scored) >= _FEWEST_FOR_IMPORTANCE:
-        caption = "Optuna's PED-ANOVA: how far each one's values differ between the best trials and the rest."
+        caption = "Optuna's PED-ANOVA: how much each sets the best trials apart from the rest."
         yield charts.bars(
             "Hyperparameter importance", caption, _importances(scored, varied), "importance"
         )
@@ -42,8 +42,8 @@ def progress(summaries: Sequence[Summary]) -> Iterator[Chart]:
         lines: tuple[list[Json], list[Json]] = [], []
         for index, summary in enumerate(summaries):
             if summary.loss == loss and summary.best:
-                counts, seconds, losses = _records_broken(summary)
-                for traces, x in zip(lines, (counts, seconds), strict=True):
+                *axes, losses = _records_broken(summary)
+                for traces, x in zip(lines, axes, strict=True):
                     traces.append(
                         charts.line(summary.study.name, x, losses, charts.color(index), shape="hv")
                     )
@@ -54,7 +54,7 @@ def progress(summaries: Sequence[Summary]) -> Iterator[Chart]:
             yield chart("Best loss against time", caption, lines[1], axis("seconds", log=True), y)
 
 
-def _records_broken(summary: Summary) -> tuple[list[int], list[float], list[float]]:
+def _records_broken(summary: Summary) -> tuple[list[float], list[float], list[float]]:
     """Trials and seconds so far, and the best loss, at each new best and at the end."""
     finished = [trial for trial in summary.trials if trial.state != UNFINISHED]
     seconds = list(accumulate(trial.seconds or 0 for trial in finished))

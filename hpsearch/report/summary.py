@@ -80,7 +80,7 @@ class Summary:
     def require_a_result(self) -> None:
         if not self.best:
             reason = "; ".join(self.errors) or (
-                f"every one of its {counted(self.finished, 'trial')} diverged; try a lower learning rate"
+                f"every one of its {counted(self.finished, 'trial')} diverged; try a lower lr"
             )
             raise SearchError(f"{self.study.name} has no result: {reason}")
 
@@ -129,9 +129,9 @@ class Summary:
     def sentence(self) -> str | None:
         if not (comparison := self.verdict.get("comparison")):
             return None
-        rival = comparison["baseline"]
+        rival, outcome = comparison["baseline"], _OUTCOMES[comparison["outcome"]]
         return (
-            f"The network {_OUTCOMES[comparison['outcome']]} the best baseline, {BASELINES[rival]}: "
+            f"The network {outcome} the best baseline, {BASELINES[rival]}: "
             f"test {self.loss} {figure(self.verdict['test']['loss'])} against "
             f"{figure(self.verdict['baselines'][rival])}."
         )

@@ -1,7 +1,7 @@
 """Retraining the best configurations, and averaging their networks into the model."""
 
 from collections.abc import Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -32,7 +32,7 @@ class Retraining:
     def __init__(self, pool: Pool, spec: Spec, dataset: Dataset, best: Sequence[Record]) -> None:
         self._running: list[tuple[Trial, Future[Result]]] = []
         for rank, record in enumerate(best):
-            # With a single split, each finalist holds out another fifth, so the model sees every row.
+            # With one split, each finalist holds out another fifth, so the model sees every row.
             folds = range(spec.folds) if spec.folds > 1 else [rank % len(dataset.problem.splits)]
             config, seed = spec.config(record.params), (spec.seed, record.number, 7)
             trial = Trial(record.number, config, seed, tuple(folds), spec.patience, finalist=True)
@@ -40,12 +40,15 @@ class Retraining:
 
     def finalists(self) -> list[Finalist]:
         """Those that did not diverge this time, best first."""
+        # In short waits: once Polars has set its signal handler, an endless one misses Ctrl-C.
+        while wait([future for _, future in self._running], timeout=0.2).not_done:
+            pass
         results = [(trial, future.result()) for trial, future in self._running]
         if kept := [Finalist(trial, r, r.fitted) for trial, r in results if r.fitted]:
             return kept
+        remedy = "lower the learning rate, or raise --finalists"
         raise SearchError(
-            results[0][1].error
-            or "every finalist diverged when retrained; lower the learning rate, or raise --finalists"
+            results[0][1].error or f"every finalist diverged when retrained; {remedy}"
         )
 
 

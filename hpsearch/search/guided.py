@@ -18,6 +18,8 @@ from hpsearch.store.optuna_studies import study_in_memory
 _SIZE_CHARGE = 0.015
 _FREE_PARAMETERS = 1000
 
+_CANDIDATES = 48  # for each TPE proposal: twice the default costs little, and found lower losses
+
 # Each time this many more results are in, the history is cut back to the best and the latest.
 _KEPT = {"tpe": 100, "gp": 50}
 
@@ -42,7 +44,9 @@ class Guide:
     @contextmanager
     def _sampler(self, seed: int) -> Iterator[optuna.samplers.BaseSampler]:
         if self._is_tpe:
-            yield optuna.samplers.TPESampler(seed=seed, n_startup_trials=0, constant_liar=False)
+            yield optuna.samplers.TPESampler(
+                seed=seed, n_startup_trials=0, n_ei_candidates=_CANDIDATES, constant_liar=False
+            )
             return
         from hpsearch.engine.modules import one_thread
 

@@ -1,4 +1,4 @@
-"""Claims on trials. A claim lapses when it is not renewed, or at once when its process dies here."""
+"""Claims on trials. One lapses when it is not renewed, or at once if its process dies here."""
 
 import os
 import socket

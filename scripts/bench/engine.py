@@ -1,6 +1,6 @@
 """The compiled engine on one core: beside PyTorch and scikit-learn, and against the core's peak.
 
-    python -m scripts.bench.engine
+python -m scripts.bench.engine
 """
 
 import time
@@ -33,7 +33,9 @@ def pytorch(start, device="cpu"):
     problem, config, split = start.problem, start.config, start.split
     x, y = (torch.as_tensor(array, device=device) for array in (problem.x, problem.y))
     train, valid = (x[split.train], y[split.train]), (x[split.valid], y[split.valid])
-    network = peer_optuna.mlp(problem.inputs, config.units, config.depth, problem.outputs).to(device)
+    network = peer_optuna.mlp(problem.inputs, config.units, config.depth, problem.outputs).to(
+        device
+    )
     optimizer = peer_optuna.OPTIMIZERS[config.optimizer][1](network.parameters(), lr=config.lr)
     loss = peer_optuna.LOSSES[problem.loss]
     for _ in range(config.epochs):
@@ -62,16 +64,24 @@ def seconds(work, *arguments):
 
 
 def against_peers():
-    rows, trainers = [["ms a trial", "compiled", "PyTorch", "scikit-learn", "times faster"]], (compiled, pytorch, sklearn)
+    rows, trainers = (
+        [["ms a trial", "compiled", "PyTorch", "scikit-learn", "times faster"]],
+        (compiled, pytorch, sklearn),
+    )
     for name, count in CONFIGS.items():
         plan, rng = plan_of(name), np.random.default_rng(0)
         # One draw from each `count`-th of the log range, so that a few cover it evenly.
         widths = 4 * 64 ** ((np.arange(count) + rng.random(count)) / count)
         depths = np.concatenate([rng.permutation([1, 2, 3]) for _ in range(count // 3)])
-        starts = [start_of(plan, units=round(u), depth=int(d)) for u, d in zip(widths, depths, strict=True)]
+        starts = [
+            start_of(plan, units=round(u), depth=int(d))
+            for u, d in zip(widths, depths, strict=True)
+        ]
         for train in trainers:
             train(start_of(plan, units=4, depth=1, epochs=2))  # warm up
-        means = 1000 * np.mean([[seconds(train, start) for train in trainers] for start in starts], axis=0)
+        means = 1000 * np.mean(
+            [[seconds(train, start) for train in trainers] for start in starts], axis=0
+        )
         rows.append([name, *means, min(means[1:]) / means[0]])
     show(*rows)
 
@@ -79,7 +89,9 @@ def against_peers():
 def gigaflops(start):
     """Counting the matrix products alone, against the time of whole epochs."""
     sizes = [out * inputs for out, inputs in start.shapes]
-    flops = 2 * (len(start.split.train) * (3 * sum(sizes) - sizes[0]) + len(start.split.valid) * sum(sizes))
+    flops = 2 * (
+        len(start.split.train) * (3 * sum(sizes) - sizes[0]) + len(start.split.valid) * sum(sizes)
+    )
     network, epochs = CompiledNetwork(start, Stop()), max(1, int(2e9 // flops))
     return flops * epochs / min(seconds(network.advance, epochs) for _ in range(5)) / 1e9
 
@@ -91,17 +103,23 @@ def against_the_peak():
     for name in ("boston", "phishing"):
         plan = plan_of(name)
         for depth in (1, 2, 3):
-            rates = [gigaflops(start_of(plan, units=units, depth=depth)) for units in (64, 128, 256)]
+            rates = [
+                gigaflops(start_of(plan, units=units, depth=depth)) for units in (64, 128, 256)
+            ]
             rows.append([name, depth, *(round(100 * rate / peak) for rate in rates)])
     show(*rows)
 
 
 def each_hyperparameter():
     plan, shape = plan_of("boston"), {"units": 64, "depth": 2}
-    changes = [{"optimizer": name} for name in BASE_LR] + [{"activation": name} for name in ACTIVATIONS]
+    changes = [{"optimizer": name} for name in BASE_LR] + [
+        {"activation": name} for name in ACTIVATIONS
+    ]
     changes += [{"dropout": 0.2}, {"l1": 1e-4, "l2": 1e-4}, {"batch_size": 8}]
     usual = gigaflops(start_of(plan, **shape))
-    rows = [[str(change), usual / gigaflops(start_of(plan, **shape, **change))] for change in changes]
+    rows = [
+        [str(change), usual / gigaflops(start_of(plan, **shape, **change))] for change in changes
+    ]
     show(["boston, 64 units, depth 2", "time / Adam and ReLU's"], *rows)
 
 

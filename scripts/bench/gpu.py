@@ -32,7 +32,10 @@ LOOP_SAMPLE = 16
 def random_trials(plan, count, **fixed):
     space, rng = plan.spec.space, np.random.default_rng(0)
     points = (space.at(rng.random(len(space.dimensions))) for _ in range(count))
-    return [Trial(n, plan.spec.config(space.params(p) | fixed), (0, n), (0,)) for n, p in enumerate(points)]
+    return [
+        Trial(n, plan.spec.config(space.params(p) | fixed), (0, n), (0,))
+        for n, p in enumerate(points)
+    ]
 
 
 def trained(pool, trials):
@@ -50,7 +53,9 @@ def pools(plan, device, count):
 def check(device):
     plan = plan_of("boston")
     trials = random_trials(plan, 48, epochs=5, activation="tanh", dropout=0.1, l2=1e-4, lr=0.002)
-    packed, compiled = ([r.curve for r in trained(pool, trials)[0]] for pool in pools(plan, device, 48))
+    packed, compiled = (
+        [r.curve for r in trained(pool, trials)[0]] for pool in pools(plan, device, 48)
+    )
     np.testing.assert_allclose(packed, compiled, rtol=2e-3)
     print(f"The packed engine on {device} agrees with the compiled one.\n")
 
@@ -79,13 +84,28 @@ def main():
             parser.error("PyTorch sees no GPU")
         check(given.device)
     table = Plan.of(parse_request(made_up(given.rows, 50), {"target": "y"}))
-    rows = [["", "TFLOP", "TB", "packed, s", "compiled, s", "times the loop's rate"][: 3 if given.floor else 6]]
-    for name, plan in (("boston", plan_of("boston")), ("phishing", plan_of("phishing")), ("table", table)):
+    rows = [
+        ["", "TFLOP", "TB", "packed, s", "compiled, s", "times the loop's rate"][
+            : 3 if given.floor else 6
+        ]
+    ]
+    for name, plan in (
+        ("boston", plan_of("boston")),
+        ("phishing", plan_of("phishing")),
+        ("table", table),
+    ):
         trials, problem = random_trials(plan, given.configs), plan.dataset.problem
         rows.append([name, *floor(plan, trials)])
         if not given.floor:
-            packed, compiled = (trained(pool, trials)[1] for pool in pools(plan, given.device, len(trials)))
-            loop = np.mean([seconds(pytorch, Start.of(problem, t, 0), given.device) for t in trials[:LOOP_SAMPLE]])
+            packed, compiled = (
+                trained(pool, trials)[1] for pool in pools(plan, given.device, len(trials))
+            )
+            loop = np.mean(
+                [
+                    seconds(pytorch, Start.of(problem, t, 0), given.device)
+                    for t in trials[:LOOP_SAMPLE]
+                ]
+            )
             rows[-1] += [packed, compiled, loop * len(trials) / packed]
     show(*rows)
 

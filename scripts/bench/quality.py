@@ -1,6 +1,6 @@
 """Test scores over seeds: the book's studies, default runs, and conv1d beside the MLP.
 
-    python -m scripts.bench.quality book defaults ecg
+python -m scripts.bench.quality book defaults ecg
 """
 
 import logging
@@ -31,21 +31,37 @@ def scores(label, name, seeds, remarks, **options):
         options |= needed | {"storage": folder / "a.db"}
         tests = [hpsearch.run(source, seed=1000 + n, **options).test for n in range(seeds)]
     for metric, remark in remarks.items():
-        yield [label, metric, *np.quantile([test["metrics"][metric] for test in tests], [0.5, 0.1, 0.9]), remark]
+        yield [
+            label,
+            metric,
+            *np.quantile([test["metrics"][metric] for test in tests], [0.5, 0.1, 0.9]),
+            remark,
+        ]
 
 
 def book():
-    rows = [row for name, published in BOOK.items() for row in scores(name, STUDIES / f"{name}.toml", 15, published)]
+    rows = [
+        row
+        for name, published in BOOK.items()
+        for row in scores(name, STUDIES / f"{name}.toml", 15, published)
+    ]
     show([*HEADER[:-1], "the book"], *rows)
 
 
 def defaults():
-    show(HEADER, *scores("boston", "boston", 7, {"mse": ""}), *scores("phishing", "phishing", 7, {"auc": ""}))
+    show(
+        HEADER,
+        *scores("boston", "boston", 7, {"mse": ""}),
+        *scores("phishing", "phishing", 7, {"auc": ""}),
+    )
 
 
 def ecg():
     for network in ("mlp", "conv1d"):
-        show(HEADER, *scores(network, "ECG200_TRAIN.txt", 1, {"accuracy": ""}, network=network, trials=20))
+        show(
+            HEADER,
+            *scores(network, "ECG200_TRAIN.txt", 1, {"accuracy": ""}, network=network, trials=20),
+        )
 
 
 if __name__ == "__main__":

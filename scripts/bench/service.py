@@ -1,6 +1,6 @@
 """Overheads, scaling and kills, on whole commands.
 
-    python -m scripts.bench.service start scaling many kills dask
+python -m scripts.bench.service start scaling many kills dask
 """
 
 import random
@@ -30,9 +30,13 @@ TINY = ["--param=units=4..16", "--param=epochs=3", "--folds=1", "--finalists=0"]
 def start():
     with scratch() as folder:
         began, search = time.time(), timed(run_command("boston", seed=1000, finalists=0), folder)
-        study = optuna.load_study(study_name="boston-tpe", storage=f"sqlite:///{folder}/hpsearch.db")
+        study = optuna.load_study(
+            study_name="boston-tpe", storage=f"sqlite:///{folder}/hpsearch.db"
+        )
         first = study.trials[0].datetime_start.astimezone(UTC).timestamp() - began
-        compiling = timed(["env", f"HPSEARCH_CACHE={folder}", *run_command("iris", trials=1, finalists=0)])
+        compiling = timed(
+            ["env", f"HPSEARCH_CACHE={folder}", *run_command("iris", trials=1, finalists=0)]
+        )
     whole = timed(run_command("boston", seed=1000))
     show(
         ["hpsearch --help, s", median(timed([HPSEARCH, "--help"]).seconds for _ in range(9))],
@@ -58,7 +62,9 @@ def storing(batches=60, size=16):
             began = time.perf_counter()
             ledger.exchange(results, list(map(history.point, numbers)), size)
             seconds += time.perf_counter() - began
-            results = [Result(n, COMPLETE, 1.0, 200, np.linspace(2, 1, 200), 99, 0.1) for n in numbers]
+            results = [
+                Result(n, COMPLETE, 1.0, 200, np.linspace(2, 1, 200), 99, 0.1) for n in numbers
+            ]
     return 1000 * seconds / len(history)
 
 
@@ -70,10 +76,15 @@ def together(command, count):
 
 def scaling():
     rows = [["boston", "one core, s", "two threads, times", "two processes, times"]]
-    for label, options in (("200 by tpe", {"trials": 200}), ("60 at random, unpruned", {"trials": 60, "sampler": "random", "pruner": "none"})):
+    for label, options in (
+        ("200 by tpe", {"trials": 200}),
+        ("60 at random, unpruned", {"trials": 60, "sampler": "random", "pruner": "none"}),
+    ):
         command = run_command("boston", seed=1000, finalists=0, **options)
         one = together(command, 1)
-        rows.append([label, one, one / timed([*command, "--jobs=2"]).seconds, one / together(command, 2)])
+        rows.append(
+            [label, one, one / timed([*command, "--jobs=2"]).seconds, one / together(command, 2)]
+        )
     show(*rows)
 
 
@@ -83,16 +94,24 @@ def many():
         with scratch() as folder:
             run = timed([*run_command("iris", sampler="random", trials=trials), *TINY], folder)
             reading = [timed([HPSEARCH, command], folder).seconds for command in ("best", "report")]
-        rows.append(["tiny, at random", trials, run.seconds, trials / run.seconds, run.megabytes, *reading])
+        rows.append(
+            ["tiny, at random", trials, run.seconds, trials / run.seconds, run.megabytes, *reading]
+        )
     for trials in (100, 2000):
         run = timed(run_command("iris", seed=1000, trials=trials, finalists=0))
-        rows.append(["iris by tpe", trials, run.seconds, trials / run.seconds, run.megabytes, None, None])
+        rows.append(
+            ["iris by tpe", trials, run.seconds, trials / run.seconds, run.megabytes, None, None]
+        )
     show(*rows)
 
 
 def finished(folder):
     with suppress(HpsearchError):
-        return [t for t in api.summary_of(None, folder / "hpsearch.db").trials if t.state != "unfinished"]
+        return [
+            t
+            for t in api.summary_of(None, folder / "hpsearch.db").trials
+            if t.state != "unfinished"
+        ]
     return []
 
 
@@ -111,8 +130,12 @@ def kills(count=200):
     with scratch() as folder, scratch() as quiet, ThreadPoolExecutor() as threads:
         list(threads.map(harass, [folder] * 2, map(random.Random, range(2))))
         total = len(api.summary_of(None, folder / "hpsearch.db").trials)
-        list(threads.map(lambda each: timed([*command, f"--trials={total}"], each), (folder, quiet)))
-        a, b = ([(t.state, t.val_loss, t.epoch, t.params) for t in finished(f)] for f in (folder, quiet))
+        list(
+            threads.map(lambda each: timed([*command, f"--trials={total}"], each), (folder, quiet))
+        )
+        a, b = (
+            [(t.state, t.val_loss, t.epoch, t.params) for t in finished(f)] for f in (folder, quiet)
+        )
     show(["kills", "trials", "equal to the quiet study"], [count, len(a), a == b])
 
 
@@ -120,7 +143,9 @@ def dask():
     from distributed import LocalCluster
 
     command = run_command("phishing", seed=1000, finalists=0)
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as cluster:
         remote = [*command, f"--cluster={cluster.scheduler_address}"]
         timed([*remote, "--trials=4"])  # the workers load hpsearch
         pairs = [(timed(command).seconds, timed(remote).seconds) for _ in range(3)]

@@ -1,6 +1,6 @@
 """The default run on each public table, beside scikit-learn's default models on the same rows.
 
-    python -m scripts.bench.tables
+python -m scripts.bench.tables
 """
 
 import logging
@@ -30,8 +30,14 @@ def default_mlp_loss(dataset):
 def main():
     rows = []
     for name in TARGETS:
-        run, mlp = timed(run_command(name, seed=SEED)), default_mlp_loss(plan_of(name, seed=SEED).dataset)
-        ours, theirs = run.json["test"]["loss"], [*map(run.json["baselines"].get, ("linear", "boosting")), mlp]
+        run, mlp = (
+            timed(run_command(name, seed=SEED)),
+            default_mlp_loss(plan_of(name, seed=SEED).dataset),
+        )
+        ours, theirs = (
+            run.json["test"]["loss"],
+            [*map(run.json["baselines"].get, ("linear", "boosting")), mlp],
+        )
         rows.append([name, run.seconds, ours, *theirs, ours / min(theirs), ours / mlp])
     means = [geometric_mean(row[column] for row in rows) for column in (-2, -1)]
     header = ["test loss", "seconds", "hpsearch", "linear", "boosting", "MLP", "/ best", "/ MLP"]

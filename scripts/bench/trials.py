@@ -1,4 +1,4 @@
-"""How many trials hpsearch needs to match stock TPE's loss at 100, on one engine and the same folds.
+"""The trials needed to match stock TPE's loss at 100, on one engine and the same folds.
 
     python -m scripts.bench.trials boston iris phishing
 

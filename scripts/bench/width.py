@@ -1,6 +1,6 @@
 """Every command on small, long and wide tables, made up for the purpose.
 
-    python -m scripts.bench.width sizes formats commands
+python -m scripts.bench.width sizes formats commands
 """
 
 import sys
@@ -30,7 +30,11 @@ def sizes():
             made_up(*shape).write_csv(folder / "a.csv")
             study = ["a.csv", "--target=y", "--trials=8"]
             reading = timed([HPSEARCH, "submit", *study], folder)
-            steps = (["run", *study, "--finalists=0"], ["run", *study], ["predict", "a-tpe", "a.csv", "-o", "out.csv"])
+            steps = (
+                ["run", *study, "--finalists=0"],
+                ["run", *study],
+                ["predict", "a-tpe", "a.csv", "-o", "out.csv"],
+            )
             runs = [timed([HPSEARCH, *step], folder) for step in steps]
         figures = [figure for run in runs for figure in (run.seconds, run.megabytes)]
         rows.append(["{:,} × {:,}, {} classes".format(*shape), reading.seconds, *figures])
@@ -46,7 +50,9 @@ def formats(rows=20_000):
         frame.write_csv(folder / "spaces.txt", separator=" ")
         frame.write_parquet(folder / "a.parquet")
         pd.DataFrame(frame.to_dict(as_series=False)).to_excel(folder / "a.xlsx", index=False)
-        head = "".join(f"@attribute {name} {'string' if name == 'y' else 'real'}\n" for name in frame.columns)
+        head = "".join(
+            f"@attribute {name} {'string' if name == 'y' else 'real'}\n" for name in frame.columns
+        )
         body = frame.write_csv(include_header=False, quote_style="non_numeric")
         (folder / "a.arff").write_text(f"@relation a\n{head}@data\n{body}")
         for source in [*sorted(folder.iterdir()), pd.DataFrame(frame.to_dict(as_series=False))]:
@@ -58,7 +64,10 @@ def formats(rows=20_000):
 
 def commands():
     study = "a.csv --target=y --folds=1"
-    lines = [f"run {study} --sampler={sampler} --finalists=0" for sampler in ("grid --trials=100", "random", "gp", "tpe")]
+    lines = [
+        f"run {study} --sampler={sampler} --finalists=0"
+        for sampler in ("grid --trials=100", "random", "gp", "tpe")
+    ]
     lines += [f"run {study}", "best", "trials", "list", "report", "predict a-tpe a.csv"]
     lines += [f"export -o m.{suffix}" for suffix in ("safetensors", "toml", "pt2", "onnx")]
     lines += ["predict m.safetensors a.csv"]

@@ -26,7 +26,7 @@ _ARCHIVES = (".gz", ".zip", ".bz2", ".xz", ".zst")
 
 
 def read_table(source: Any, settings: Settings, names: Collection[str] = ()) -> Table:
-    """From a path, a data frame or an array. `names` are expected columns, to help find the header."""
+    """From a path, a data frame or an array. Expected column `names` help to find the header."""
     is_file = isinstance(source, str | os.PathLike)
     name = os.fspath(source) if is_file else "the table"
     with within(name):

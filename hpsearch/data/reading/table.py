@@ -52,7 +52,7 @@ class Table:
         return list(dict.fromkeys(found))
 
     def aligned(self, needed: Sequence[str], layouts: Iterable[Sequence[str]]) -> "Table":
-        """With the `needed` columns under those names. Without a header, one of `layouts` must fit."""
+        """With the `needed` columns so named. Without a header, one of `layouts` must fit."""
         if not self.has_header:
             layout = next((names for names in layouts if len(names) == len(self.names)), None)
             if layout is None:

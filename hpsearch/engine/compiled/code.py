@@ -18,7 +18,7 @@ from typing import Any
 import llvmlite
 from llvmlite import binding
 
-from hpsearch.core.errors import HpsearchError
+from hpsearch.core.errors import MachineError
 from hpsearch.core.machine import cache_folder
 from hpsearch.engine.compiled.layout import CPU_FEATURES
 
@@ -72,7 +72,7 @@ def _compile(path: Path) -> None:
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     if done.returncode:
         reason = (done.stderr.strip() or f"exit status {done.returncode}").splitlines()[-1]
-        raise HpsearchError(f"the engine did not compile: {reason}; try --engine torch")
+        raise MachineError(f"the engine did not compile: {reason}; try --engine torch")
 
 
 def _digest() -> str:

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from hpsearch.core.errors import SearchError, missing_extra
+from hpsearch.core.errors import MachineError, missing_extra
 from hpsearch.core.problem import Problem
 from hpsearch.core.trial import Result, Trial
 from hpsearch.engine.network import Stop
@@ -32,7 +32,7 @@ class ClusterPool:
                 address, timeout=_CONNECT_SECONDS, set_as_default=False
             )
         except (OSError, ValueError) as error:
-            raise SearchError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+            raise MachineError(f"cannot reach a Dask scheduler at {address}: {error}") from None
         self._running: set[Any] = set()  # Dask cancels a task that nothing refers to
         if not self._client.nthreads():
             log.info("Waiting for a worker to join %s.", address)
@@ -61,7 +61,7 @@ class ClusterPool:
             future.set_result(result)
         except Exception as error:
             reason = f"{type(error).__name__}: {error}".partition("\n")[0]
-            future.set_exception(SearchError(f"the cluster at {self._address} failed: {reason}"))
+            future.set_exception(MachineError(f"the cluster at {self._address} failed: {reason}"))
         self._running.discard(task)
 
 

@@ -1,5 +1,6 @@
 """What the runner needs of a place to run trials, and the choice of one."""
 
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
@@ -41,14 +42,7 @@ class Engine:
             name = "torch" if not only_mlps else "packed" if device == "cuda" else "compiled"
         if name != "torch" and not only_mlps:
             raise InputError(f"--engine {name} trains only network=mlp; use --engine torch")
-        if name == "compiled" and device == "cuda":
-            raise InputError("--engine compiled runs on the CPU; use --engine packed for a GPU")
-        if name == "packed" and settings.cluster:
-            raise InputError("--engine packed uses one local device; on a cluster, use torch")
-        if device == "cuda" and not settings.cluster:
-            from hpsearch.engine.modules import require_cuda
-
-            require_cuda()
+        check_machine(settings)
         return cls(name, device, build)
 
     def networks(self, problem: Problem) -> Callable[[Start, Stop], Network]:
@@ -64,9 +58,29 @@ class Engine:
         return CompiledNetwork
 
 
+def check_machine(settings: Settings) -> None:
+    """That the engine, the device and the cluster go together, whatever the study."""
+    is_cuda = settings.device == "cuda"
+    if is_cuda and settings.engine == "compiled":
+        raise InputError("--engine compiled runs on the CPU; use --engine packed for a GPU")
+    if settings.cluster and (
+        settings.engine == "packed" or (is_cuda and settings.engine == "auto")
+    ):
+        raise InputError(
+            "the packed engine uses one local device; on a cluster, use --engine torch"
+        )
+    if is_cuda and not settings.cluster:
+        from hpsearch.engine.modules import require_cuda
+
+        require_cuda()
+
+
 @contextmanager
 def open_pool(problem: Problem, engine: Engine, settings: Settings) -> Iterator[Pool]:
     with ExitStack() as stack:
+        # A training thread needs the GIL for moments, and by default waits 5 ms for each.
+        stack.callback(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(0.0002)
         pool: Pool
         if settings.cluster:
             from hpsearch.search.workers.cluster import ClusterPool

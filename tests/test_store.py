@@ -1,5 +1,6 @@
 """The database: Optuna reads what we write, and studies keep their identity."""
 
+import io
 import shutil
 import sqlite3
 from contextlib import closing
@@ -7,6 +8,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import optuna
+import pandas as pd
 import pytest
 from optuna.storages._rdb.models import BaseModel
 from optuna_dashboard import get_note, save_note
@@ -187,9 +189,8 @@ def test_a_study_and_a_model_in_format_1_still_open(cli):
     )
     assert from_study == from_file
     expected = (ROOT / "tests" / "stored" / "format-1.predictions.csv").read_text()
-    assert from_study == expected
-        line[:14] for line in expected.splitlines()
-    ]
+    new, old = (pd.read_csv(io.StringIO(text)) for text in (from_study, expected))
+    pd.testing.assert_frame_equal(new, old, atol=1e-6)
     cli("report")
     cli(
         "run",

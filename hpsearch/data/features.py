@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from hpsearch.core.errors import listing
 from hpsearch.core.problem import Array
 from hpsearch.data.column import DATE, NUMBER, TEXT, Column
 
@@ -154,6 +155,18 @@ def learn_signal(columns: Sequence[Column]) -> list[Number]:
     scale = Number.learn(together, may_squash=False)
     medians = (float(np.median(c.present)) if len(c.present) else scale.median for c in columns)
     return [replace(scale, name=c.name, median=m) for c, m in zip(columns, medians, strict=True)]
+
+
+def treatments(features: Sequence[Feature]) -> Iterator[str]:
+    """A line for each thing that is done to some columns."""
+    numbers = [feature for feature in features if isinstance(feature, Number)]
+    treated = {
+        "Filled in and flagged missing values in": [f.name for f in numbers if f.flagged],
+        "Drew in long tails in": [f.name for f in numbers if f.spread],
+        "Pooled rare levels in": [f.name for f in features if isinstance(f, Category) and f.rare],
+        "Made a trend and cycles from": [f.name for f in features if isinstance(f, Date)],
+    }
+    return (f"{done} {listing(names, 4)}." for done, names in treated.items() if names)
 
 
 def encode(features: Sequence[Feature], columns: Sequence[Column]) -> Array:

@@ -7,7 +7,9 @@ import numpy as np
 
 from hpsearch.core.errors import listing
 from hpsearch.core.problem import Array
+from hpsearch.core.settings import Settings
 from hpsearch.data.column import NUMBER, TEXT, Column, number_text
+from hpsearch.data.target import Target
 
 ID, COUNTER, CONSTANT = "an id or free text", "a row counter", "constant"
 
@@ -37,7 +39,31 @@ def uselessness(column: Column, is_unnamed_first: bool) -> str | None:
     return ID if column.is_whole and named and distinct > 0.5 * count else None
 
 
-def missing_codes(columns: Sequence[Column]) -> Iterator[str]:
+def review(
+    columns: Sequence[Column], targets: Sequence[Column], target: Target, settings: Settings
+) -> Iterator[str]:
+    """Warnings, where what is right depends on what the user means."""
+    if garbled := [column for column in (*targets, *columns) if column.unreadable]:
+        places = (
+            f"{c.name} ({len(c.unreadable)}, such as {c.unreadable[0][:40]!r})" for c in garbled
+        )
+        yield f"unreadable cells were taken as missing in {listing(places, 5)}"
+    yield from _missing_codes([*targets, *columns])
+    yield from _giveaways(columns, targets, target.is_numeric)
+    if target.kind == "multiclass" and target.numbered and not settings.kind:
+        yield (
+            f"the {target.outputs} whole numbers in {target.names[0]} were taken as classes; "
+            "if they are amounts, give --kind regression"
+        )
+    if target.kind in ("binary", "multiclass"):
+        tally, folds = zip(*targets[0].tally, strict=True), max(settings.folds or 0, 5)
+        if rare := [
+            f"{targets[0].label(value)} ({count})" for value, count in tally if count < folds
+        ]:
+            yield f"too few tuning rows to appear in every split, for the class {listing(rare, 5)}"
+
+
+def _missing_codes(columns: Sequence[Column]) -> Iterator[str]:
     """Warn of a value that recurs, looks like a code, and lies far from all the others."""
     numeric = [column for column in columns if column.kind == NUMBER]
     for code in sorted({code for column in numeric for code in _far_codes(column)}):
@@ -49,7 +75,7 @@ def missing_codes(columns: Sequence[Column]) -> Iterator[str]:
         )
 
 
-def giveaways(
+def _giveaways(
     columns: Sequence[Column], targets: Sequence[Column], is_numeric: bool
 ) -> Iterator[str]:
     """Warn of columns from which a target follows exactly."""

@@ -101,9 +101,8 @@ class Runner:
 
     def _wait(self) -> None:
         """Gather results until the pool is about to run dry, so that they are stored in batches."""
-        until = time.monotonic() + (
-            _POLL_SECONDS if len(self._in_flight) >= self._pool.width else _IDLE_SECONDS
-        )
+        is_busy = len(self._in_flight) >= self._pool.width
+        until = time.monotonic() + (_POLL_SECONDS if is_busy else _IDLE_SECONDS)
         while self.history.settled < self.total and not self.stopped:
             running_low = len(self._in_flight) < (self._capacity + self._pool.width + 1) // 2
             may_start = running_low and self._may_propose(len(self.history))

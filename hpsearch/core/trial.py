@@ -28,7 +28,7 @@ class Trial:
 class Fitted:
     """What a finalist keeps besides its score."""
 
-    networks: tuple[Weights, ...]  # by fold, at the best epoch
+    networks: tuple[Weights, ...]  # by fold
     epochs: tuple[int, ...]  # where the next two were taken
     train_curve: Array
     samples: tuple[Array, ...]  # raw outputs for a sample of validation rows

@@ -48,7 +48,7 @@ def overfitting(summary: Summary) -> Iterator[Chart]:
         training = charts.line(f"{name}, training", checkpoints, training_losses, tint, dash="dot")
         traces.append(training | group | {"showlegend": False})
     if traces:
-        caption = "Solid is validation; dotted is training. Each is kept at its best epoch."
+        caption = "Solid is validation; dotted is training."
         yield chart(
             "The finalists' learning curves",
             caption,

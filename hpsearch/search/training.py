@@ -15,6 +15,9 @@ _HOPELESS = 10
 _STRETCH = 100
 # A finalist's engine keeps the weights after every epoch of a stretch: this many numbers.
 _HISTORY_CELLS = 2**21
+# A finalist is kept at its last epoch within this factor of its best. Averaging cancels some
+# overfitting, so an average does best with networks that trained a little longer than one would.
+_NEARLY_BEST = 1.07
 _CHECKPOINTS, _SAMPLE_ROWS = 16, 1000
 
 
@@ -58,7 +61,8 @@ class Training:
         if not self._best_epoch or self._curve[lowest - 1] < self.best_loss:
             self._best_epoch = lowest
         if self._keeper:
-            self._keeper.keep(stretches, before, self._best_epoch)
+            near = np.flatnonzero(np.array(losses) <= self.best_loss * _NEARLY_BEST)
+            self._keeper.keep(stretches, before, int(near[-1]) if len(near) else None)
         self.state = self._ending()
         if self.state and self.best_loss > _HOPELESS * self._problem.untrained_loss:
             self.state = DIVERGED
@@ -99,7 +103,7 @@ class Training:
 
 
 class _Keeper:
-    """A finalist's weights at its best epoch, and what the report shows of the way there."""
+    """A finalist's weights, and what the report shows of the way there."""
 
     def __init__(self, starts: list[Start], build: Build | None) -> None:
         self._starts, self._build, self._problem = starts, build, starts[0].problem
@@ -113,12 +117,12 @@ class _Keeper:
         self._train_curve: list[float] = []
         self._samples: list[Array] = []
 
-    def keep(self, stretches: Sequence[Stretch], before: int, best_epoch: int) -> None:
+    def keep(self, stretches: Sequence[Stretch], before: int, chosen: int | None) -> None:
+        """`before` epochs came earlier. `chosen` is the index of one to keep, if any."""
+        if chosen is not None:
+            self._networks = tuple(stretch.weights(chosen) for stretch in stretches)
         for index in range(len(stretches[0].losses)):
-            epoch = before + index + 1
-            if epoch == best_epoch:
-                self._networks = tuple(stretch.weights(index) for stretch in stretches)
-            if epoch in self._checkpoints:
+            if (epoch := before + index + 1) in self._checkpoints:
                 self._check(epoch, [stretch.weights(index) for stretch in stretches])
 
     def fitted(self) -> Fitted:

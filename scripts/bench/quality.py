@@ -29,7 +29,7 @@ def scores(label, name, seeds, remarks, **options):
     source, needed = source_of(name)
     with scratch() as folder:
         options |= needed | {"storage": folder / "a.db"}
-        tests = [hpsearch.run(source, seed=1000 + n, **options).test for n in range(seeds)]
+        tests = [hpsearch.run(source, seed=2000 + n, **options).test for n in range(seeds)]
     for metric, remark in remarks.items():
         yield [
             label,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from hpsearch.core.config import Config, Params
 from hpsearch.core.problem import Array, Weights
@@ -48,8 +48,7 @@ class Result:
     fitted: Fitted | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Record:
+class Record(NamedTuple):
     """A stored trial, as users see it."""
 
     number: int
@@ -62,8 +61,7 @@ class Record:
     error: str | None
 
     def to_json(self) -> dict[str, Any]:
-        shown = {name: getattr(self, name) for name in self.__slots__ if name != "error"}
-        return shown | ({"error": self.error} if self.error else {})
+        return {name: v for name, v in self._asdict().items() if name != "error" or self.error}
 
 
 def ranked(records: Iterable[Record]) -> list[Record]:

@@ -25,7 +25,7 @@ def report(summary: Summary, top: int) -> str:
 
 def trial_columns(summary: Summary) -> dict[str, list[Any]]:
     """Every trial, by column. A hyperparameter cannot take a fixed column's name."""
-    fixed = [name for name in Record.__slots__ if name not in ("params", "error")]
+    fixed = [name for name in Record._fields if name not in ("params", "error")]
     columns = {name: [getattr(trial, name) for trial in summary.trials] for name in fixed}
     for name in summary.study.spec.space.shown:
         heading = f"param_{name}" if name in columns else name

@@ -74,7 +74,11 @@ class Ledger:
             self.database.write(self._give_back, _PARTING_SECONDS)
 
     def news(self) -> News:
-        return self._heard(self.database.read(lambda c: self._news(c, set())), set())
+        def work(connection: Connection) -> News:
+            studies.link(connection, self.study)  # raises if it was deleted
+            return self._news(connection, set())
+
+        return self._heard(self.database.read(work), set())
 
     def exchange(self, results: Sequence[Result], proposals: Sequence[Params], room: int) -> News:
         """Store `results`, then claim up to `room` trials: lapsed ones first, then `proposals`.
@@ -171,7 +175,6 @@ class Ledger:
         connection.execute(claims.insert(), [lease | {"number": number} for number in numbers])
 
     def _news(self, connection: Connection, saved: set[int]) -> News:
-        studies.link(connection, self.study)
         held = [claim for claim in connection.execute(_CLAIMS, self._key) if claim.number >= 0]
         rows = connection.execute(_TRIALS_FROM, self._key | {"first": self._known}).all()
         points = [json.loads(row.point) for row in rows]

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
-from statistics import median
 from typing import Any
 
 from sqlalchemy import Connection, Table, bindparam, select
@@ -132,8 +131,9 @@ def _curve_points(result: Result) -> list[tuple[int, float]]:
     curve, last = result.curve.tolist(), len(result.curve)
     stride = -(-last // (_CURVE_POINTS - 2))
     epochs = sorted({*range(1, last, stride), result.epoch or last, last})
-    ceiling = max(10 * (result.val_loss or 0), median(curve))
-    return [(epoch, curve[epoch - 1]) for epoch in epochs if curve[epoch - 1] <= ceiling]
+    losses = [curve[epoch - 1] for epoch in epochs]
+    ceiling = max(10 * (result.val_loss or 0), sorted(losses)[len(losses) // 2])
+    return [point for point in zip(epochs, losses, strict=True) if point[1] <= ceiling]
 
 
 def _facts(result: Result) -> list[tuple[str, str]]:

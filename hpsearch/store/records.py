@@ -33,14 +33,13 @@ class Final:
 
 def records(database: Database, study: Study) -> list[Record]:
     """Every trial, by number."""
-    query = select(*(trials.c[name] for name in Record.__slots__))
+    query = select(*(trials.c[name] for name in Record._fields))
     query = query.where(trials.c.study == study.id).order_by(trials.c.number)
     rows = database.read(lambda connection: connection.execute(query).all())
-    params = json.loads(f"[{','.join(row.params for row in rows)}]")  # one call is much faster
-    return [
-        Record(number, state, val_loss, epoch, given, *facts)
-        for (number, state, val_loss, epoch, _, *facts), given in zip(rows, params, strict=True)
-    ]
+    # By column, and with one call to the JSON parser: a study may hold many thousands.
+    columns: dict[str, Any] = dict(zip(Record._fields, zip(*rows, strict=True), strict=False))
+    columns["params"] = json.loads(f"[{','.join(columns.get('params', ()))}]")
+    return list(map(Record._make, zip(*columns.values(), strict=True)))
 
 
 def result_of(row: Row[Any]) -> Result:

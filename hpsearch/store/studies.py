@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import Connection, Row, bindparam, func, select
 
 from hpsearch.core.errors import InputError, StorageError, unknown
 from hpsearch.core.request import Options, with_paths
@@ -27,6 +27,7 @@ _LINKS = (
     .where(_attributes.c.key == mirror.ID_ATTRIBUTE)
     .order_by(optuna_schema.studies.c.study_id)  # a study, before any copy that Optuna made
 )
+_LINK = _LINKS.where(_attributes.c.value_json == bindparam("id"))
 
 
 @dataclass(frozen=True)
@@ -132,9 +133,7 @@ def update(connection: Connection, id: str, **changes: Any) -> None:
 
 def link(connection: Connection, study: Study) -> Row[Any]:
     """The id and name of Optuna's study, as they are now."""
-    found = connection.execute(
-        _LINKS.where(_attributes.c.value_json == json.dumps(study.id))
-    ).first()
+    found = connection.execute(_LINK, {"id": json.dumps(study.id)}).first()
     if found is None:
         raise StorageError(
             f"study {study.name} was deleted while in use; run it again to start over"

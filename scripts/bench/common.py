@@ -58,7 +58,7 @@ def run_command(name: str, **options: Any) -> list[str]:
 @dataclass(frozen=True)
 class Timed:
     seconds: float
-    megabytes: float  # the most resident at once
+    megabytes: float  # the most resident at once, and never less than this process has held
     output: str
 
     @property

@@ -16,6 +16,7 @@ from hpsearch.data.reading import cells, dates
 
 _MOSTLY = 0.9  # of the cells that are not blank must be numbers, for a column of numbers
 _FEW_LEVELS = 10
+_SAMPLE_CELLS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +75,8 @@ class Table:
         with within(f"{self.name}, column {name}"):
             if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Object):
                 raise InputError(f"holds values of type {series.dtype}; leave it out with --drop")
-            if series.dtype.is_numeric() and kind in (None, NUMBER):
-                return self._numbers(name, series, series)
+            if kind in (None, NUMBER) and (plain := self._plain_numbers(series)) is not None:
+                return self._numbers(name, series, plain)
             text = self.text(name).str.strip_chars()
             text = text.set(text.is_in(self.settings.missing) | (text == ""), None)
             if kind in (None, NUMBER) and (column := self._as_numbers(name, text, kind == NUMBER)):
@@ -90,6 +91,15 @@ class Table:
         series = self.frame[name]
         is_span = series.dtype == pl.Duration
         return (series.dt.total_seconds() if is_span else series).cast(pl.String)
+
+    def _plain_numbers(self, series: pl.Series) -> pl.Series | None:
+        """The usual column, which needs none of the patterns that cost milliseconds each."""
+        if series.dtype.is_numeric():
+            return series
+        if series.dtype != pl.String or (self.settings.decimal or self._shown_mark) != "point":
+            return None
+        numbers = series.cast(pl.Float64, strict=False)
+        return numbers if numbers.null_count() == series.null_count() else None
 
     def _as_numbers(self, name: str, text: pl.Series, forced: bool) -> Column | None:
         sample = _blanked(text.drop_nulls().gather_every(len(text) // 200 + 1), cells.NO_NUMBER)
@@ -121,7 +131,8 @@ class Table:
 
     @cached_property
     def _shown_mark(self) -> str | None:
-        sample = self.frame.select(pl.col(pl.String)).gather_every(len(self) // 1000 + 1)
+        stride = len(self) * len(self.names) // _SAMPLE_CELLS + 1
+        sample = self.frame.select(pl.col(pl.String)).gather_every(stride)
         return cells.decimal_mark(pl.concat(sample.get_columns()).str.strip_chars())
 
     @cached_property

@@ -87,9 +87,9 @@ def test_the_default_learning_rate_suits_its_optimizer():
 
 def test_tpe_learns_from_diverged_trials_and_they_never_rank():
     space = {"units": 8, "depth": 2, "optimizer": "sgd", "lr": "1e-3..1e3", "epochs": 10}
-    result = search("boston", space=space, trials=80)
+    result = search("boston", space=space, trials=200)
     diverged = [trial.state == "diverged" for trial in result.trials]
-    assert mean(diverged[:16]) >= 0.5 > 0.3 > mean(diverged[40:])
+    assert mean(diverged[:16]) >= 0.5 > 0.3 > mean(diverged[16:])
     assert all(trial.val_loss is None for trial in result.trials if trial.state == "diverged")
     assert {trial.state for trial in result.best} == {"complete"}
 

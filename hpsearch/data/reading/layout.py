@@ -18,20 +18,19 @@ _NUMERIC = re.compile(r"[-+−(]?[$€£¥]? ?[-+]?[.,]?\d[\d.,:/' \u00a0\u202f+
 class Layout:
     header: Row | None
     start: int  # the index of the first row after the header, or of the first row of data
-    titles: int  # rows with text above the table
 
 
 def find_layout(rows: Sequence[Row], names: Collection[str], header: str | None) -> Layout:
     """`names` are columns that the caller expects, and `header` is the user's yes or no."""
     filled = [(i, [cell.strip() for cell in row]) for i, row in enumerate(rows) if _filled(row)]
     if not filled:
-        return Layout(None, len(rows), 0)
+        return Layout(None, len(rows))
     cells = [row for _, row in filled]
     expected = {level_key(name) for name in names if not name.isdigit()}
     top, is_header = _top(cells, expected)
     if header == "yes" or (header is None and is_header):
-        return Layout(cells[top], filled[top][0] + 1, top)
-    return Layout(None, filled[top][0], top)
+        return Layout(cells[top], filled[top][0] + 1)
+    return Layout(None, filled[top][0])
 
 
 def _top(rows: list[list[str]], expected: set[str]) -> tuple[int, bool]:

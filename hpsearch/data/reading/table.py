@@ -37,9 +37,9 @@ class Table:
 
     def named(self, name: str) -> str | None:
         """The column of that name, whatever its case and spaces."""
-        if name in self._positions:
-            return name
         matches = self._by_key.get(level_key(name), [])
+        if name in matches:
+            return name
         if len(matches) > 1:
             raise InputError(f"{self.name}: {name!r} could be {listing(matches)}; match its case")
         return matches[0] if matches else None
@@ -134,10 +134,6 @@ class Table:
         stride = len(self) * len(self.names) // _SAMPLE_CELLS + 1
         sample = self.frame.select(pl.col(pl.String)).gather_every(stride)
         return cells.decimal_mark(pl.concat(sample.get_columns()).str.strip_chars())
-
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {name: position for position, name in enumerate(self.names)}
 
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:

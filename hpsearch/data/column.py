@@ -22,7 +22,8 @@ class Column:
     date_order: str | None = None  # where the cells showed one
 
     def take(self, rows: Array) -> "Column":
-        return replace(self, values=self.values[rows])
+        """`rows` is a mask."""
+        return self if rows.all() else replace(self, values=self.values[rows])
 
     @cached_property
     def present(self) -> Array:

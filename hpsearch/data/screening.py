@@ -79,8 +79,9 @@ def _giveaways(
     columns: Sequence[Column], targets: Sequence[Column], is_numeric: bool
 ) -> Iterator[str]:
     """Warn of columns from which a target follows exactly."""
-    rows = np.arange(0, len(targets[0].values), len(targets[0].values) // _SAMPLE_ROWS + 1)
-    if len(rows) < _FEWEST_ROWS:
+    count = len(targets[0].values)
+    rows = np.arange(count) % (count // _SAMPLE_ROWS + 1) == 0
+    if rows.sum() < _FEWEST_ROWS:
         return
     columns = [column.take(rows) for column in columns]
     for target in targets:
@@ -110,7 +111,7 @@ def _determines(column: Column, y: Array, is_numeric: bool) -> bool:
     x, y = column.values[known], y[known]
     if len(x) < len(known) / 2 or not np.ptp(x) or not np.ptp(y):
         return False
-    order = np.argsort(x, kind="stable")
+    order = np.argsort(x)
     new_x, steps = np.diff(x[order]) != 0, np.diff(y[order])
     if (steps[~new_x] != 0).any():
         return False

@@ -10,6 +10,7 @@ import polars as pl
 from hpsearch.core.errors import InputError
 from hpsearch.data.reading.layout import Layout, Row
 
+_NOT_SPACE = r"\S"
 _SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|average|mean):?")
 
 
@@ -33,10 +34,9 @@ def tidy(grid: Grid) -> tuple[pl.DataFrame, list[str]]:
     """Without blank rows and columns, repeats of the header or a footer; and what was left out."""
     if not grid.body.width:
         return grid.body, []
-    filled = grid.body.select(pl.all().str.contains(r"\S").fill_null(False))
-    header = _full_header(grid, filled)
-    kept = [i for i, name in enumerate(header) if name or filled[:, i].any()]
-    frame = grid.body.filter(filled.select(pl.any_horizontal(pl.all())).to_series())[:, kept]
+    header = _full_header(grid)
+    kept = [i for i, name in enumerate(header) if name or _has_text(grid.body[:, i])]
+    frame = _without_blank_rows(grid.body)[:, kept]
     names = [header[i] for i in kept]
     frame.columns = distinct_names(names)
     warnings = [*grid.warnings]
@@ -60,9 +60,23 @@ def distinct_names(names: Sequence[str]) -> list[str]:
     return distinct
 
 
-def _full_header(grid: Grid, filled: pl.DataFrame) -> list[str]:
+def _has_text(cells: pl.Series) -> bool:
+    return cells.str.contains(_NOT_SPACE).any()
+
+
+def _without_blank_rows(body: pl.DataFrame) -> pl.DataFrame:
+    """Only rows that start with a blank cell are read to their end."""
+    doubtful = (~body[:, 0].str.contains(_NOT_SPACE).fill_null(False)).arg_true()
+    if not len(doubtful):
+        return body
+    filled = pl.any_horizontal(pl.all().str.contains(_NOT_SPACE).fill_null(False))
+    blank = doubtful.filter(~body[doubtful].select(filled).to_series())
+    return body.filter(~pl.int_range(pl.len()).is_in(blank.implode()))
+
+
+def _full_header(grid: Grid) -> list[str]:
     header, width = list(grid.layout.header or ()), grid.body.width
-    if not header or not any(filled[:, i].any() for i in range(len(header), width)):
+    if not header or not any(_has_text(grid.body[:, i]) for i in range(len(header), width)):
         return [*header, *[""] * width][:width]
     if len(header) == width - 1 and grid.body[:, 0].is_unique().all():
         return ["", *header]  # R gives its row names no heading

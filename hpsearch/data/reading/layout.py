@@ -22,7 +22,8 @@ class Layout:
 
 def find_layout(rows: Sequence[Row], names: Collection[str], header: str | None) -> Layout:
     """`names` are columns that the caller expects, and `header` is the user's yes or no."""
-    filled = [(i, [cell.strip() for cell in row]) for i, row in enumerate(rows) if _filled(row)]
+    stripped = (list(map(str.strip, row)) for row in rows)
+    filled = [(i, row) for i, row in enumerate(stripped) if any(row)]
     if not filled:
         return Layout(None, len(rows))
     cells = [row for _, row in filled]
@@ -60,7 +61,7 @@ def _top(rows: list[list[str]], expected: set[str]) -> tuple[int, bool]:
 
 
 def _filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return len(row) - row.count("")
 
 
 def _numeric_columns(rows: list[list[str]]) -> list[int]:

@@ -132,8 +132,9 @@ class Table:
     @cached_property
     def _shown_mark(self) -> str | None:
         stride = len(self) * len(self.names) // _SAMPLE_CELLS + 1
-        sample = self.frame.select(pl.col(pl.String)).gather_every(stride)
-        return cells.decimal_mark(pl.concat(sample.get_columns()).str.strip_chars())
+        sample = self.frame[np.arange(0, len(self), stride)].get_columns()
+        texts = pl.concat(series for series in sample if series.dtype == pl.String)
+        return cells.decimal_mark(texts.str.strip_chars())
 
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:

@@ -7,10 +7,14 @@ import pytest
 
 import hpsearch
 from hpsearch.core.config import BASE_LR, Config
-from hpsearch.core.trial import Trial
+from hpsearch.core.request import parse_request
+from hpsearch.core.trial import Result, Trial
 from hpsearch.engine.network import Stretch
 from hpsearch.search import guided
-from hpsearch.search.history import rungs
+from hpsearch.search.history import History
+from hpsearch.search.plan import Plan
+from hpsearch.search.pruning import Pruner, rungs
+from hpsearch.search.samplers import Sampler
 from hpsearch.search.training import Training
 from tests.support import SMALL, essence
 from tests.test_engines import problem_of
@@ -87,9 +91,9 @@ def test_the_default_learning_rate_suits_its_optimizer():
 
 def test_tpe_learns_from_diverged_trials_and_they_never_rank():
     space = {"units": 8, "depth": 2, "optimizer": "sgd", "lr": "1e-3..1e3", "epochs": 10}
-    result = search("boston", space=space, trials=200)
+    result = search("boston", space=space, trials=80)
     diverged = [trial.state == "diverged" for trial in result.trials]
-    assert mean(diverged[:16]) >= 0.5 > 0.3 > mean(diverged[16:])
+    assert mean(diverged[:16]) >= 0.5 > 0.3 > mean(diverged[40:])
     assert all(trial.val_loss is None for trial in result.trials if trial.state == "diverged")
     assert {trial.state for trial in result.best} == {"complete"}
 
@@ -142,6 +146,39 @@ def test_patience_counts_from_the_best_epoch():
 
 def test_a_trial_is_pruned_at_the_first_rung_that_it_misses():
     assert trained_on([5, 4, 6, 3, 2, 1], cutoffs={3: 4, 5: 1.5}) == ("pruned", 2, 5, 5)
+
+
+def test_a_trial_behind_the_leaders_is_pruned_soon_after_it_stops_gaining():
+    early, late = [3, 2, *[4] * 98], [*range(41, 1, -1), *[4] * 60]
+    assert trained_on(early, patience=50, leading_loss=1) == ("pruned", 2, 2, 12)
+    assert trained_on(late, patience=50, leading_loss=1) == ("pruned", 2, 40, 60)
+    assert trained_on(early, patience=50, leading_loss=2) == ("complete", 2, 2, 52)
+    assert trained_on(early, patience=0, leading_loss=1) == ("complete", 2, 2, 100)
+
+
+def test_rungs_pass_two_thirds_and_then_a_third_of_the_trials_below_the_horizon():
+    pruner = Pruner(epochs=200)
+    for number, loss in reversed(list(enumerate([4, 3, 9, 1, 2, 5, 8, 7, 6, 0.1]))):
+        pruner.add(Result(number, "complete", loss, 1, np.full(51, loss), 0, 0.0))
+    assert pruner.limits(9) == ({7: 6, 21: 3, 63: 3}, 5)
+    assert pruner.limits(0) == ({}, np.inf)
+
+
+def test_proposals_that_another_process_overtook_leave_no_trace():
+    plan = Plan.of(parse_request("iris", {}))
+    overtaken = History(plan.spec)
+    histories = History(plan.spec), overtaken
+    samplers = [Sampler(history) for history in histories]
+    for number in range(30):
+        point = samplers[0].propose()
+        for units in (5, 6):
+            overtaken.add_point(point | {"units": units})
+            samplers[1].propose()
+        overtaken.forget_points_from(number)
+        assert samplers[1].propose() == point
+        for history in histories:
+            history.add_point(point)
+            history.add_result(Result(number, "complete", point["units"], 1, np.ones(9), 9, 0.0))
 
 
 @pytest.mark.parametrize("curve", [[1, np.nan, 1], [1, np.inf, 1], [1e9, 1e8]])

@@ -34,7 +34,7 @@ _CORE: dict[str, Dimension] = {
     "optimizer": Choice(("sgd", "momentum", "rmsprop", "adadelta", "adam", "adamax")),
 }
 # Where along those ranges good networks were most often found, from 0 to 1.
-_PROMISING = {"units": (0.45, 0.85), LR_MULTIPLE: (0.62, 0.97)}
+_PROMISING = {"units": (0.42, 0.82), "filters": (0.0, 0.5), LR_MULTIPLE: (0.68, 1.0)}
 
 
 def _wide(epochs: int, batch_size: int) -> dict[str, Dimension]:

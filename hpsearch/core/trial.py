@@ -1,5 +1,6 @@
 """A trial on its way to an engine, and what comes back."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -20,7 +21,8 @@ class Trial:
     seed: tuple[int, ...]
     folds: tuple[int, ...]  # indices into the problem's splits
     patience: int = 0
-    cutoffs: Mapping[int, float] = field(default_factory=dict)  # by rung: the loss to beat
+    cutoffs: Mapping[int, float] = field(default_factory=dict)  # by rung: the charged loss to beat
+    leading_loss: float = math.inf  # above this, it is pruned soon after it stops gaining
     finalist: bool = False  # whether to keep the networks
 
 

@@ -7,16 +7,12 @@ from typing import Any
 
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
+from optuna.trial import FrozenTrial, TrialState
 
 from hpsearch.core.config import Params, Value
 from hpsearch.core.dimensions import Dimension, Range
 from hpsearch.search.history import History
 from hpsearch.store.optuna_studies import study_in_memory
-
-# Left alone, a sampler drifts to the widest networks for gains that are mostly noise. It is shown
-# the loss raised by this much for each doubling of size. The real loss is stored and ranked.
-_SIZE_CHARGE = 0.015
-_FREE_PARAMETERS = 1000
 
 _CANDIDATES = 48  # for each TPE proposal: twice the default costs little, and found lower losses
 
@@ -29,14 +25,18 @@ class Guide:
         self._history, self._space = history, history.spec.space
         self._is_tpe, self._kept = history.spec.sampler == "tpe", _KEPT[history.spec.sampler]
         self._distributions = {name: _distribution(d) for name, d in self._space.varied.items()}
-        self._study: optuna.Study | None = None
+        self._study = study_in_memory()
         self._cut = self._shown = 0  # it holds a selection below `_cut`, and all up to `_shown`
+        self._running: dict[int, tuple[Params, int]] = {}  # each one's point and Optuna's number
 
     def suggest(self, number: int, seed: int) -> Params:
-        study = self._study_below(self._history.horizon(number))
-        with self._sampler(seed) as study.sampler:
-            trial = study.ask(self._distributions)
-        study.tell(trial, state=optuna.trial.TrialState.FAIL)  # which no sampler looks at
+        if self._is_tpe:
+            self._show_scores(number)
+        else:
+            self._show_ranks(self._history.horizon(number))
+        with self._sampler(seed) as self._study.sampler:
+            trial = self._study.ask(self._distributions)
+        self._study.tell(trial, state=TrialState.FAIL)  # which no sampler looks at
         drawn = trial.params
         point = self._space.at([0.5] * len(self._space.dimensions))
         return point | {n: _from_optuna(self._space.varied[n], value) for n, value in drawn.items()}
@@ -45,7 +45,7 @@ class Guide:
     def _sampler(self, seed: int) -> Iterator[optuna.samplers.BaseSampler]:
         if self._is_tpe:
             yield optuna.samplers.TPESampler(
-                seed=seed, n_startup_trials=0, n_ei_candidates=_CANDIDATES, constant_liar=False
+                seed=seed, n_startup_trials=0, n_ei_candidates=_CANDIDATES, constant_liar=True
             )
             return
         from hpsearch.engine.modules import one_thread
@@ -53,33 +53,43 @@ class Guide:
         with one_thread():
             yield optuna.samplers.GPSampler(seed=seed, n_startup_trials=0)
 
-    def _study_below(self, horizon: int) -> optuna.Study:
-        cut, numbers = horizon - horizon % self._kept, []
-        # GP is shown ranks, which all change as results come in.
-        if self._study is None or cut != self._cut or horizon < self._shown or not self._is_tpe:
-            self._study, self._cut, self._shown = study_in_memory(), cut, cut
-            best = sorted(range(cut), key=self._score)[: self._kept // 4]
-            numbers = sorted({*best, *range(cut)[-self._kept * 3 // 4 :]})
-        numbers += range(self._shown, horizon)
-        scores = [self._score(number) for number in numbers]
-        for number, score in zip(
-            numbers, scores if self._is_tpe else _log_ranks(scores), strict=True
-        ):
-            self._study.add_trial(self._finished(self._history.point(number), score))
-        self._shown = horizon
-        return self._study
+    def _show_scores(self, number: int) -> None:
+        """Trials inside the window are shown as running, so that proposals do not bunch."""
+        history, horizon = self._history, self._history.horizon(number)
+        cut = horizon - horizon % self._kept
+        was_taken_back = number < self._shown or any(
+            point != history.point(n) for n, (point, _) in self._running.items()
+        )
+        if cut != self._cut or was_taken_back:
+            selection = self._selection(cut)
+            self._start_over(selection, [history.scores[n] for n in selection])
+            self._cut = self._shown = cut
+        for n in range(self._shown, number):
+            point = history.point(n)
+            self._study.add_trial(self._frozen(point, None))
+            self._running[n] = point, self._study.get_trials(deepcopy=False)[-1].number
+        self._shown = number
+        for n in [n for n in self._running if n < horizon]:
+            self._study.tell(self._running.pop(n)[1], history.scores[n])
 
-    def _score(self, number: int) -> float:
-        """A trial that diverged or failed is the worst of results, not a missing one."""
-        loss, parameters = self._history.outcomes[number]
-        if loss is None:
-            return math.inf
-        return loss * (1 + _SIZE_CHARGE) ** math.log2(1 + parameters / _FREE_PARAMETERS)
+    def _show_ranks(self, horizon: int) -> None:
+        cut = horizon - horizon % self._kept
+        numbers = [*self._selection(cut), *range(cut, horizon)]
+        self._start_over(numbers, _log_ranks([self._history.scores[n] for n in numbers]))
 
-    def _finished(self, point: Params, score: float) -> optuna.trial.FrozenTrial:
+    def _selection(self, cut: int) -> list[int]:
+        best = sorted(range(cut), key=self._history.scores.__getitem__)[: self._kept // 4]
+        return sorted({*best, *range(cut)[-self._kept * 3 // 4 :]})
+
+    def _start_over(self, numbers: list[int], values: list[float]) -> None:
+        self._study, self._running = study_in_memory(), {}
+        self._study.add_trials(map(self._frozen, map(self._history.point, numbers), values))
+
+    def _frozen(self, point: Params, value: float | None) -> FrozenTrial:
         params = {name: _to_optuna(d, point[name]) for name, d in self._space.varied.items()}
+        state = TrialState.RUNNING if value is None else TrialState.COMPLETE
         return optuna.trial.create_trial(
-            params=params, distributions=self._distributions, value=score
+            state=state, params=params, distributions=self._distributions, value=value
         )
 
 

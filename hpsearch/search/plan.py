@@ -14,11 +14,11 @@ from hpsearch.core.space import Space
 from hpsearch.core.spec import Spec
 from hpsearch.core.trial import ranked
 from hpsearch.data.dataset import Dataset
+from hpsearch.search.history import WIDEST_GUIDED_WINDOW
 from hpsearch.store import records, studies
 from hpsearch.store.database import Database
 
 _DEFAULT_TRIALS, _LARGEST_WHOLE_GRID = 100, 100_000
-_DEFAULT_WINDOW, _WIDEST_GUIDED_WINDOW = 8, 32
 _STARTS = 5  # configurations that --from takes
 
 log = logging.getLogger(__name__)
@@ -63,11 +63,11 @@ class Plan:
         """Find or create the study. `width` is how many trials will train at once."""
         request, settings = self.request, self.request.settings
         if self.spec.sampler in ("tpe", "gp"):
-            width = min(width, _WIDEST_GUIDED_WINDOW)
+            width = min(width, WIDEST_GUIDED_WINDOW)
         draft = studies.Draft(
             name=request.name,
             exact_name=settings.study is not None,
-            spec=replace(self.spec, window=max(_DEFAULT_WINDOW, width)),
+            spec=replace(self.spec, window=max(self.spec.window, width)),
             options=request.options(),
             about=self.dataset.about(),
             budget=self.budget,

@@ -90,11 +90,11 @@ class Runner:
         for point in news.points:
             self.history.add_point(point)
         for result in news.results:
-            if result.number not in self.history.outcomes:
+            if result.number not in self.history.scores:
                 self.history.add_result(result)
                 yield result
         for number in sorted(news.claimed - self._in_flight):
-            if number not in self.history.outcomes:
+            if number not in self.history.scores:
                 self._in_flight.add(number)
                 future = self._pool.submit(self.history.trial(number))
                 future.add_done_callback(self._finished.put)
@@ -117,7 +117,7 @@ class Runner:
     def _collect(self, result: Result) -> None:
         self._in_flight.discard(result.number)
         self._trial_seconds += 0.2 * (max(result.seconds, 1e-4) - self._trial_seconds)
-        if result.number not in self.history.outcomes:  # or our lease ran out, and another won
+        if result.number not in self.history.scores:  # or our lease ran out, and another won
             self._unsaved.append(result)
             self.history.add_result(result)
 

@@ -1,5 +1,6 @@
 """One trial under way. Best epoch, patience, pruning and divergence are decided here alone."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,9 +9,11 @@ from hpsearch.core.problem import Array, Problem, Weights
 from hpsearch.core.trial import COMPLETE, DIVERGED, FAILED, PRUNED, Fitted, Result, Trial
 from hpsearch.engine.forward import forward, mean_loss
 from hpsearch.engine.network import Build, Start, Stretch
+from hpsearch.search.pruning import charged
 
 # A trial that never gets within this factor of an untrained network's loss has diverged.
 _HOPELESS = 10
+_SHORT_PATIENCE = 10  # epochs, at least
 # The longest stretch: a trial that has diverged should not run on unnoticed.
 _STRETCH = 100
 # A finalist's engine keeps the weights after every epoch of a stretch: this many numbers.
@@ -42,7 +45,7 @@ class Training:
         done, trial = self.epochs_done, self.trial
         ends = [trial.config.epochs, done + _STRETCH, *(r for r in trial.cutoffs if r > done)]
         if trial.patience:
-            ends.append(max(self._best_epoch, 1) + trial.patience)
+            ends.append(max(self._best_epoch, 1) + self._patience)
         if self._keeper:
             ends.append(done + max(1, _HISTORY_CELLS // max(self.parameters, 2**15)))
         return min(ends) - done
@@ -93,13 +96,20 @@ class Training:
     def best_loss(self) -> float:
         return self._curve[self._best_epoch - 1]
 
+    @property
+    def _patience(self) -> int:
+        """Behind the leaders, a trial waits for a gain only half as long as its best took."""
+        if (self.best_loss if self._curve else math.inf) <= self.trial.leading_loss:
+            return self.trial.patience
+        return min(self.trial.patience, max(_SHORT_PATIENCE, self._best_epoch // 2))
+
     def _ending(self) -> str | None:
         done, trial = self.epochs_done, self.trial
-        if done >= trial.config.epochs or 0 < trial.patience <= done - self._best_epoch:
+        stalled = done - self._best_epoch
+        if done >= trial.config.epochs or 0 < trial.patience <= stalled:
             return COMPLETE
-        if done in trial.cutoffs and self.best_loss > trial.cutoffs[done]:
-            return PRUNED
-        return None
+        missed_rung = charged(self.best_loss, self.parameters) > trial.cutoffs.get(done, math.inf)
+        return PRUNED if missed_rung or 0 < self._patience <= stalled else None
 
 
 class _Keeper:

@@ -19,7 +19,7 @@ import hpsearch
 from hpsearch.core.trial import Trial
 from hpsearch.engine.compiled.trainer import CompiledNetwork
 from hpsearch.engine.network import Stop
-from hpsearch.search.history import rungs
+from hpsearch.search.pruning import rungs
 from hpsearch.search.training import Training
 from hpsearch.search.workers.threads import Folds
 from scripts.bench.common import plan_of, scratch, show, source_of

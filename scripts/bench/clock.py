@@ -9,9 +9,11 @@ import time
 from datetime import UTC
 from pathlib import Path
 from statistics import geometric_mean, median
+from typing import NamedTuple
 
 import numpy as np
 import optuna
+from scipy.stats import sem
 
 from scripts.bench.common import plan_of, run_command, scratch, show, timed
 
@@ -19,8 +21,15 @@ SAMPLERS = ("tpe", "random", "grid", "gp")
 PEERS = ("optuna", "sklearn")
 
 
+class Run(NamedTuple):
+    seconds: float
+    ends: list[tuple[float, float]]  # the seconds and the loss of each complete trial
+
+    def best_loss(self, by=np.inf):
+        return min((loss for seconds, loss in self.ends if seconds <= by), default=np.inf)
+
+
 def race(entrant, name, seed):
-    """The command's seconds, and the (seconds, loss) of each complete trial."""
     with scratch() as folder:
         if entrant in PEERS:
             save_for_peers(name, seed, folder / "data.npz")
@@ -30,7 +39,7 @@ def race(entrant, name, seed):
             command = run_command(name, sampler=entrant, seed=seed, trials=100, finalists=0)
         began, run = time.time(), timed(command, folder)
         ends = run.json if entrant in PEERS else stored_ends(folder, run.json["study"])
-    return run.seconds, sorted((end - began, loss) for end, loss in ends)
+    return Run(run.seconds, [(end - began, loss) for end, loss in ends])
 
 
 def save_for_peers(name, seed, path):
@@ -50,23 +59,17 @@ def stored_ends(folder, study):
     ]
 
 
-def best_loss(run, by=np.inf):
-    return min((loss for seconds, loss in run[1] if seconds <= by), default=np.inf)
-
-
 def compare(name, runs):
     """Ratios are geometric means over the seeds that both ran, against hpsearch's TPE."""
-    rows = [
-        [name, "seeds", "seconds", "best loss", "time / tpe's", "loss / tpe's", "standard error"]
-    ]
+    header = ["seconds", "best loss", "time / tpe's", "least", "loss / tpe's", "standard error"]
+    rows = [[name, "seeds", *header]]
     for entrant, theirs in runs.items():
         pairs = list(zip(theirs, runs["tpe"], strict=False))
-        losses = [best_loss(a) / best_loss(b) for a, b in pairs]
-        own = [median(run[0] for run in theirs), median(map(best_loss, theirs))]
-        ratios = [geometric_mean(a[0] / b[0] for a, b in pairs), geometric_mean(losses)]
-        rows.append(
-            [entrant, len(pairs), *own, *ratios, float(np.std(np.log(losses)) / len(pairs) ** 0.5)]
-        )
+        times = [a.seconds / b.seconds for a, b in pairs]
+        losses = [a.best_loss() / b.best_loss() for a, b in pairs]
+        own = median(run.seconds for run in theirs), median(run.best_loss() for run in theirs)
+        ratios = geometric_mean(times), min(times), geometric_mean(losses)
+        rows.append([entrant, len(pairs), *own, *ratios, float(sem(np.log(losses)))])
     show(*rows)
 
 
@@ -79,12 +82,12 @@ def plot(results, path):
     for column, runs in enumerate(results.values(), 1):
         seeds = min(map(len, runs.values()))
         for color, (entrant, theirs) in zip(qualitative.D3, runs.items(), strict=False):
-            times = np.geomspace(0.5, max(run[0] for run in theirs[:seeds]), 200)
-            losses = [median(best_loss(run, by) for run in theirs[:seeds]) for by in times]
+            times = np.geomspace(0.5, max(run.seconds for run in theirs[:seeds]), 200)
+            losses = [median(run.best_loss(by) for run in theirs[:seeds]) for by in times]
             label = f"{entrant} peer" if entrant in PEERS else f"hpsearch {entrant}"
             style = {"line_color": color, "showlegend": column == 1, "mode": "lines"}
             figure.add_scatter(x=times, y=losses, name=label, row=1, col=column, **style)
-        lowest = min(median(map(best_loss, theirs[:seeds])) for theirs in runs.values())
+        lowest = min(median(map(Run.best_loss, theirs[:seeds])) for theirs in runs.values())
         figure.update_yaxes(range=[lowest * 0.97, lowest * 1.8], col=column)
     figure.update_xaxes(type="log", title="seconds", dtick="D2")
     figure.update_layout(template="plotly_white", yaxis_title="best validation loss")

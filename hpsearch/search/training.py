@@ -46,8 +46,8 @@ class Training:
         ends = [trial.config.epochs, done + _STRETCH, *(r for r in trial.cutoffs if r > done)]
         if trial.patience:
             ends.append(max(self._best_epoch, 1) + self._patience)
-        if self._keeper:
-            ends.append(done + max(1, _HISTORY_CELLS // max(self.parameters, 2**15)))
+        if self._keeper:  # the network's size is known only after its first stretch
+            ends.append(done + max(1, _HISTORY_CELLS // (self.parameters or _HISTORY_CELLS)))
         return min(ends) - done
 
     def record(self, stretches: Sequence[Stretch]) -> None:

@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from hpsearch.core.config import ACTIVATIONS, BASE_LR, INITS, Config
 from hpsearch.core.problem import Problem, Split
@@ -17,6 +18,7 @@ from hpsearch.engine.forward import forward, log_softmax, mean_loss
 from hpsearch.engine.modules import one_thread
 from hpsearch.engine.network import Start, Stop
 from hpsearch.engine.packed.engine import PackedEngine
+from hpsearch.engine.packed.pack import Data, Pack, Shape
 from hpsearch.engine.reference import TorchEngine
 from tests.support import ROOT
 
@@ -120,6 +122,24 @@ def test_a_packed_network_is_untouched_by_its_neighbours_and_their_nans(device):
     for start in mixed:
         assert_same(stretches[start], reference(start), last=4)
     assert_same(engine.advance([late], 3, stop)[late], reference(late), last=2)  # in a smaller pack
+
+
+@pytest.mark.parametrize(("activation", "loss"), [*zip(ACTIVATIONS, rules.LOSSES, strict=True)])
+def test_a_packs_step_never_involves_the_host_so_that_a_graph_can_capture_it(activation, loss):
+    """The meta device holds no values, so reading one raises."""
+    devices = set()
+
+    class Watch(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+            devices.update(arg.device.type for arg in args if isinstance(arg, torch.Tensor))
+            return operation(*args, **kwargs or {})
+
+    start = start_of(problem_of(loss), activation=activation, dropout=0.1, l1=1e-4)
+    pack = Pack(Data(start.problem, "meta"), Shape.of(start), dict.fromkeys(BASE_LR, 1))
+    with Watch():
+        pack.step()
+        pack.end_epoch()
+    assert devices == {"meta"}
 
 
 def test_advancing_in_pieces_equals_advancing_at_once():

@@ -72,42 +72,46 @@ def floor(plan, trials):
     return flops / 1e12, moved / 1e12
 
 
+def peaks(device):
+    """The device's TFLOP/s on a large float32 product, and its TB/s on a large copy."""
+    size = 8192 if device == "cuda" else 1024
+    square, long = torch.ones(size, size, device=device), torch.ones(4 * size**2, device=device)
+
+    def best_seconds(work):
+        return min(seconds(lambda: work().flatten()[0].item()) for _ in range(5))
+
+    product, copy = best_seconds(lambda: square @ square), best_seconds(long.clone)
+    return 2 * size**3 / product / 1e12, 2 * long.nbytes / copy / 1e12
+
+
+def race(plan, trials, device):
+    packed, compiled = (trained(pool, trials)[1] for pool in pools(plan, device, len(trials)))
+    starts = [Start.of(plan.dataset.problem, trial, 0) for trial in trials[:LOOP_SAMPLE]]
+    loop = np.mean([seconds(pytorch, start, device) for start in starts]) * len(trials)
+    least = max(np.divide(floor(plan, trials), peaks(device)))
+    return packed, loop / packed, compiled / packed, packed / least
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--configs", type=int, default=1024)
     parser.add_argument("--rows", type=int, default=100_000)
     parser.add_argument("--floor", action="store_true", help="only print the arithmetic")
-    given = parser.parse_args()
+    given, header = parser.parse_args(), ["", "TFLOP", "TB"]
     if not given.floor:
         if given.device == "cuda" and not torch.cuda.is_available():
             parser.error("PyTorch sees no GPU")
         check(given.device)
-    table = Plan.of(parse_request(made_up(given.rows, 50), {"target": "y"}))
-    rows = [
-        ["", "TFLOP", "TB", "packed, s", "compiled, s", "times the loop's rate"][
-            : 3 if given.floor else 6
-        ]
-    ]
-    for name, plan in (
-        ("boston", plan_of("boston")),
-        ("phishing", plan_of("phishing")),
-        ("table", table),
-    ):
-        trials, problem = random_trials(plan, given.configs), plan.dataset.problem
-        rows.append([name, *floor(plan, trials)])
-        if not given.floor:
-            packed, compiled = (
-                trained(pool, trials)[1] for pool in pools(plan, given.device, len(trials))
-            )
-            loop = np.mean(
-                [
-                    seconds(pytorch, Start.of(problem, t, 0), given.device)
-                    for t in trials[:LOOP_SAMPLE]
-                ]
-            )
-            rows[-1] += [packed, compiled, loop * len(trials) / packed]
-    show(*rows)
+        header += ["packed, s", "rate / loop's", "rate / compiled's", "time / floor"]
+    plans = {name: plan_of(name) for name in ("boston", "phishing")}
+    plans["table"] = Plan.of(parse_request(made_up(given.rows, 50), {"target": "y"}))
+    rows = []
+    for name, plan in plans.items():
+        trials = random_trials(plan, given.configs)
+        timings = () if given.floor else race(plan, trials, given.device)
+        rows.append([name, *floor(plan, trials), *timings])
+    show(header, *rows)
 
 
 if __name__ == "__main__":

@@ -57,11 +57,12 @@ def defaults():
 
 
 def ecg():
-    for network in ("mlp", "conv1d"):
-        show(
-            HEADER,
-            *scores(network, "ECG200_TRAIN.txt", 1, {"accuracy": ""}, network=network, trials=20),
-        )
+    rows = (
+        row
+        for network in ("mlp", "conv1d")
+        for row in scores(network, "ECG200_TRAIN.txt", 5, {"accuracy": ""}, network=network)
+    )
+    show(HEADER, *rows)
 
 
 if __name__ == "__main__":

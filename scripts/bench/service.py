@@ -4,6 +4,7 @@ python -m scripts.bench.service start scaling many kills dask
 """
 
 import random
+import signal
 import subprocess
 import sys
 import time
@@ -45,8 +46,19 @@ def start():
         ["boston, the search alone, s", search.seconds],
         ["boston, with the model and its test, s", whole.seconds],
         ["boston, MB", whole.megabytes],
+        ["Ctrl-C during phishing, s", median(map(interrupting, (1.0, 1.5, 2.0)))],
         ["storing a trial with a 200-epoch curve, ms", storing()],
     )
+
+
+def interrupting(delay):
+    command = run_command("phishing", seed=1000)
+    with scratch() as folder, subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE) as run:
+        time.sleep(delay)
+        began = time.perf_counter()
+        run.send_signal(signal.SIGINT)
+        assert run.wait() == 130
+        return time.perf_counter() - began
 
 
 def storing(batches=60, size=16):

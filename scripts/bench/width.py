@@ -1,6 +1,6 @@
 """Every command on small, long and wide tables, made up for the purpose.
 
-python -m scripts.bench.width sizes formats commands
+python -m scripts.bench.width sizes formats commands python
 """
 
 import sys
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+import hpsearch
 from hpsearch.core.settings import Settings
 from hpsearch.data.tables import load_table
 from scripts.bench.common import HPSEARCH, scratch, show, timed
@@ -77,7 +78,31 @@ def commands():
     show(["1,000 × 20", "seconds"], *rows)
 
 
+def python():
+    """The same work from Python, with the imports already paid for."""
+
+    def lap(label, work, *arguments, **options):
+        began, value = time.perf_counter(), work(*arguments, **options)
+        laps.setdefault(label, []).append(time.perf_counter() - began)
+        return value
+
+    laps = {}
+    hpsearch.TunedMLPClassifier(trials=20).fit(np.arange(20)[:, None], np.arange(20) % 2)
+    for rows, trials in ((1000, 100), (100_000, 8)):
+        frame = pd.DataFrame(made_up(rows, 20).to_dict(as_series=False))
+        x, y = frame.drop(columns="y"), frame["y"]
+        with scratch() as folder:
+            storage = folder / "a.db"
+            lap("run", hpsearch.run, frame, target="y", trials=trials, storage=storage)
+            model = lap("load", hpsearch.load, "table-tpe", storage=storage)
+        lap("predict every row", model.predict, x)
+        lap("predict one row", model.predict, x[:1])
+        lap("TunedMLPClassifier.fit", hpsearch.TunedMLPClassifier(trials).fit, x, y)
+    header = ["seconds", "1,000 × 20, 100 trials", "100,000 × 20, 8 trials"]
+    show(header, *([label, *seconds] for label, seconds in laps.items()))
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (sizes, formats, commands)}
+    parts = {part.__name__: part for part in (sizes, formats, commands, python)}
     for name in sys.argv[1:] or parts:
         parts[name]()

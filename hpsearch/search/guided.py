@@ -1,4 +1,7 @@
-"""Optuna's TPE and GP samplers, shown a bounded history in memory."""
+"""Optuna's TPE and GP samplers, shown a bounded history in memory.
+
+Trials inside the window are shown as running, so that proposals do not bunch.
+"""
 
 import math
 from collections.abc import Iterator
@@ -33,7 +36,7 @@ class Guide:
         if self._is_tpe:
             self._show_scores(number)
         else:
-            self._show_ranks(self._history.horizon(number))
+            self._show_ranks(number)
         with self._sampler(seed) as self._study.sampler:
             trial = self._study.ask(self._distributions)
         self._study.tell(trial, state=TrialState.FAIL)  # which no sampler looks at
@@ -50,11 +53,13 @@ class Guide:
             return
         from hpsearch.engine.modules import one_thread
 
+        sampler = optuna.samplers.GPSampler(seed=seed, n_startup_trials=0)
+        # Optuna polishes ten starts from 2,048 points, which takes longer than a trial does here.
+        sampler._n_local_search, sampler._n_preliminary_samples = 2, 512
         with one_thread():
-            yield optuna.samplers.GPSampler(seed=seed, n_startup_trials=0)
+            yield sampler
 
     def _show_scores(self, number: int) -> None:
-        """Trials inside the window are shown as running, so that proposals do not bunch."""
         history, horizon = self._history, self._history.horizon(number)
         cut = horizon - horizon % self._kept
         was_taken_back = number < self._shown or any(
@@ -72,10 +77,12 @@ class Guide:
         for n in [n for n in self._running if n < horizon]:
             self._study.tell(self._running.pop(n)[1], history.scores[n])
 
-    def _show_ranks(self, horizon: int) -> None:
+    def _show_ranks(self, number: int) -> None:
+        history, horizon = self._history, self._history.horizon(number)
         cut = horizon - horizon % self._kept
         numbers = [*self._selection(cut), *range(cut, horizon)]
-        self._start_over(numbers, _log_ranks([self._history.scores[n] for n in numbers]))
+        self._start_over(numbers, _log_ranks([history.scores[n] for n in numbers]))
+        self._study.add_trials(self._frozen(history.point(n), None) for n in range(horizon, number))
 
     def _selection(self, cut: int) -> list[int]:
         best = sorted(range(cut), key=self._history.scores.__getitem__)[: self._kept // 4]

@@ -9,7 +9,7 @@ from hpsearch.core.dimensions import Dimension, Range
 from hpsearch.core.space import LR_MULTIPLE, Space
 from hpsearch.core.trial import Record
 
-_FEWEST_TRIALS = 8
+_FEWEST_TRIALS = 20  # with fewer, the last quarter is a handful of unguided draws
 _WORTHWHILE_GAIN = 0.01
 _FLOORS = {"units": 1, "filters": 1, "kernel_size": 1, "batch_size": 1, "epochs": 1}
 

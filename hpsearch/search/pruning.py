@@ -16,7 +16,7 @@ _LEADERS = 5
 
 # Wide networks learn in fewer epochs and cost more for each. Left alone, a search drifts to them
 # for gains that are mostly noise.
-_SIZE_CHARGE, _FREE_PARAMETERS = 0.02, 1000
+_SIZE_CHARGE, _FREE_PARAMETERS = 0.015, 1000
 
 
 def charged(loss: float, parameters: int) -> float:

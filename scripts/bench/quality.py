@@ -51,8 +51,8 @@ def book():
 def defaults():
     show(
         HEADER,
-        *scores("boston", "boston", 7, {"mse": ""}),
-        *scores("phishing", "phishing", 7, {"auc": ""}),
+        *scores("boston", "boston", 21, {"mse": ""}),
+        *scores("phishing", "phishing", 21, {"auc": ""}),
     )
 
 

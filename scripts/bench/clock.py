@@ -82,15 +82,16 @@ def plot(results, path):
     for column, runs in enumerate(results.values(), 1):
         seeds = min(map(len, runs.values()))
         for color, (entrant, theirs) in zip(qualitative.D3, runs.items(), strict=False):
-            times = np.geomspace(0.5, max(run.seconds for run in theirs[:seeds]), 200)
+            times = np.geomspace(0.3, max(run.seconds for run in theirs[:seeds]), 200)
             losses = [median(run.best_loss(by) for run in theirs[:seeds]) for by in times]
             label = f"{entrant} peer" if entrant in PEERS else f"hpsearch {entrant}"
-            style = {"line_color": color, "showlegend": column == 1, "mode": "lines"}
+            ending = {"mode": "lines+markers", "marker_size": [0] * (len(times) - 1) + [9]}
+            style = {"line_color": color, "showlegend": column == 1, **ending}
             figure.add_scatter(x=times, y=losses, name=label, row=1, col=column, **style)
         lowest = min(median(map(Run.best_loss, theirs[:seeds])) for theirs in runs.values())
         figure.update_yaxes(range=[lowest * 0.97, lowest * 1.8], col=column)
-    figure.update_xaxes(type="log", title="seconds", dtick="D2")
-    figure.update_layout(template="plotly_white", yaxis_title="best validation loss")
+    figure.update_xaxes(type="log", title="seconds", tickvals=[0.5, 1, 2, 5, 10, 20, 50])
+    figure.update_layout(template="plotly_white", yaxis_title="best validation loss", margin_t=40)
     figure.write_html(path)
 
 

@@ -150,6 +150,16 @@ def test_numbers_are_read_as_they_were_meant(texts, numbers):
     np.testing.assert_array_equal(cells(*texts).values, numbers)
 
 
+def test_one_unit_after_every_number_makes_no_difference():
+    assert digest(TABLE.assign(age=TABLE["age"].map("{} years".format, "ignore"))) == digest(TABLE)
+    lengths = [f"{n},5m²" for n in range(12)]
+    np.testing.assert_array_equal(cells(*lengths, "NA").values, [*np.arange(12) + 0.5, np.nan])
+    assert len(cells(*lengths, "3 ha").levels) == 13
+    assert cells("36 months", "60 months").levels == ("36 months", "60 months")
+    one_row = read_table(pd.DataFrame({"x": ["4 mm"]}), parse_settings({}), ["x"])
+    assert one_row.column("x", "number").values == [4]
+
+
 def test_none_is_a_category_and_codes_with_a_word_are_categories():
     assert cells("None", "Mild", " mild", "NA").levels == ("Mild", "None")
     assert cells(*["1", "2", "1", "2", "3+"] * 3).levels == ("1", "2", "3+")

@@ -15,6 +15,13 @@ _STYLES = {
     "comma": r"^[-+]?(?:(?:[1-9]\d{0,2}(?:\.\d{3})+|\d+)(?:,\d+)?|,\d+)" + _EXPONENT,
 }
 _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+_UNIT = r"^[-+−]?[\d.,]*\d(\s*[\p{L}°][\p{L}°²³/ ]*)$"
+
+
+def shared_unit(cells: pl.Series) -> str | None:
+    """What follows the number in every cell, as in 39.1 mm. Mixed units are not converted."""
+    units = cells.drop_nulls().str.extract(_UNIT).str.strip_chars().unique()
+    return units[0] if len(units) == 1 else None
 
 
 def decimal_mark(cells: pl.Series) -> str | None:

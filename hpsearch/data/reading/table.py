@@ -103,6 +103,8 @@ class Table:
 
     def _as_numbers(self, name: str, text: pl.Series, forced: bool) -> Column | None:
         sample = _blanked(text.drop_nulls().gather_every(len(text) // 200 + 1), cells.NO_NUMBER)
+        if (unit := cells.shared_unit(sample)) and (forced or sample.n_unique() > _FEW_LEVELS):
+            text, sample = (s.str.strip_suffix(unit).str.strip_chars() for s in (text, sample))
         if not forced and cells.read_numbers(sample, "point", str).count() < sample.count() / 2:
             return None
         if text.cast(pl.Float64, strict=False).null_count() > text.null_count():

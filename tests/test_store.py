@@ -55,6 +55,14 @@ def test_stock_optuna_reads_back_what_was_written(storage):
     assert len(study.user_attrs) == 5
 
 
+def test_a_long_study_gives_the_dashboard_its_first_curves_and_its_best(monkeypatch):
+    monkeypatch.setattr("hpsearch.store.mirror._CURVES", 2)
+    for trials in (30, 150):
+        study = hpsearch.run("iris", sampler="random", trials=trials, finalists=0).study
+    drawn = [trial.number for trial in study.trials if trial.intermediate_values]
+    assert drawn[:2] == [0, 1] and study.best_trial.number in drawn[2:] and len(drawn) < 50
+
+
 @pytest.mark.parametrize(
     ("change", "difference"),
     [

@@ -5,6 +5,7 @@ after its commit went through.
 """
 
 import json
+import math
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -15,7 +16,7 @@ from sqlalchemy import Connection, Integer, Row, String, bindparam, func, select
 
 from hpsearch.core.config import Params
 from hpsearch.core.errors import StorageError
-from hpsearch.core.trial import UNFINISHED, Result
+from hpsearch.core.trial import COMPLETE, UNFINISHED, Result
 from hpsearch.store import leases, mirror, optuna_schema, studies
 from hpsearch.store.database import Database
 from hpsearch.store.records import CURVE_TYPE, Final, result_of
@@ -61,6 +62,7 @@ class Ledger:
         self._owner, self._key = leases.Owner(), {"id": study.id}
         self._known = 0  # trials heard of
         self._pending: set[int] = set()  # of those, the ones with no result yet
+        self._best_loss = math.inf  # of the complete ones
         self._closed = threading.Event()
         self._renewer = threading.Thread(target=self._renew, daemon=True)
 
@@ -78,7 +80,7 @@ class Ledger:
             studies.link(connection, self.study)  # raises if it was deleted
             return self._news(connection, set())
 
-        return self._heard(self.database.read(work), set())
+        return self._heard(self.database.read(work), [])
 
     def exchange(self, results: Sequence[Result], proposals: Sequence[Params], room: int) -> News:
         """Store `results`, then claim up to `room` trials: lapsed ones first, then `proposals`.
@@ -96,7 +98,7 @@ class Ledger:
             self._add(connection, study_id, proposals[: max(0, room - adopted)])
             return self._news(connection, saved)
 
-        return self._heard(self.database.write(work), saved)
+        return self._heard(self.database.write(work), results)
 
     def claim_model(self, key: str) -> bool:
         """Whether this process is to make the model: not if it exists, or another is making it."""
@@ -142,7 +144,7 @@ class Ledger:
         """The first result for a trial stands. A process that lost its lease adds no second one."""
         ids = self._unfinished(connection, [result.number for result in results])
         if first := {ids[r.number]: r for r in results if r.number in ids}:
-            mirror.finish_trials(connection, first)
+            mirror.finish_trials(connection, first, self._best_loss)
             connection.execute(_CHANGE, [self._key | _columns(r) for r in first.values()])
             connection.execute(_UNCLAIM, self._key | {"numbers": list(ids)})
 
@@ -185,9 +187,12 @@ class Ledger:
         stopped = connection.execute(_STUDY, self._key).one().status == studies.STOPPED
         return News(points, results, mine, bool(results) or len(mine) < len(held), stopped)
 
-    def _heard(self, news: News, saved: set[int]) -> News:
+    def _heard(self, news: News, saved: Sequence[Result]) -> News:
         self._pending |= set(range(self._known, self._known + len(news.points)))
-        self._pending -= saved | {result.number for result in news.results}
+        for result in (*saved, *news.results):
+            self._pending.discard(result.number)
+            if result.state == COMPLETE and result.val_loss is not None:
+                self._best_loss = min(self._best_loss, result.val_loss)
         self._known += len(news.points)
         return news
 
@@ -208,7 +213,8 @@ class Ledger:
             ids |= mirror.add_trials(connection, study_id, self.study.spec.space, missed)
         late = [row for row in rows if row.state != UNFINISHED and row.number not in finished]
         if late:
-            mirror.finish_trials(connection, {ids[row.number]: result_of(row) for row in late})
+            results = {ids[row.number]: result_of(row) for row in late}
+            mirror.finish_trials(connection, results, self._best_loss)
         if moves := [self._key | {"n": row.number, "trial_id": ids[row.number]} for row in rows]:
             connection.execute(_CHANGE, moves)
         mirror.name_loss(connection, study_id, self.study.spec.loss)

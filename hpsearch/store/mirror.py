@@ -17,7 +17,7 @@ ID_ATTRIBUTE = "hpsearch id"
 
 # A diverged trial is pruned with no value: Optuna's samplers learn from it, and no plot draws it.
 _STATES = {COMPLETE: "COMPLETE", PRUNED: "PRUNED", DIVERGED: "PRUNED", FAILED: "FAIL"}
-_CURVE_POINTS = 20  # the dashboard slows down with more
+_CURVES, _CURVE_POINTS = 300, 20  # the dashboard slows down with more of either
 _NOTE, _NOTE_VERSION, _NOTE_PIECE = "dashboard:note_str:", "dashboard:note_ver", 2045
 
 _OF_STUDY = (tables.directions, tables.study_user_attributes, tables.study_system_attributes)
@@ -109,13 +109,18 @@ def set_running(connection: Connection, ids: Iterable[int], running: bool) -> No
         connection.execute(_UPDATE, rows)
 
 
-def finish_trials(connection: Connection, results: Mapping[int, Result]) -> None:
-    """`results` are by trial id."""
+def finish_trials(connection: Connection, results: Mapping[int, Result], best_loss: float) -> None:
+    """`results` are by trial id. In a long study, only those that reach `best_loss` get a curve."""
     for clearing in _CLEAR:  # the dashboard lets anyone give a running trial a value
         connection.execute(clearing, {"ids": list(results)})
     scored = {id: result for id, result in results.items() if result.val_loss is not None}
     _insert(connection, tables.values, [(id, 0, r.val_loss, "FINITE") for id, r in scored.items()])
-    points = [(id, *point, "FINITE") for id, r in scored.items() for point in _curve_points(r)]
+    points = [
+        (id, *point, "FINITE")
+        for id, result in scored.items()
+        if result.number < _CURVES or (result.val_loss or 0) <= best_loss
+        for point in _curve_points(result)
+    ]
     _insert(connection, tables.curve_points, points)
     facts = [(id, *fact) for id, result in results.items() for fact in _facts(result)]
     _insert(connection, tables.trial_user_attributes, facts)

@@ -49,6 +49,11 @@ class Result:
     error: str | None = None
     fitted: Fitted | None = None
 
+    @property
+    def ranking_loss(self) -> float:
+        """Infinite unless the trial is complete, since no other ranks."""
+        return self.val_loss if self.state == COMPLETE and self.val_loss is not None else math.inf
+
 
 class Record(NamedTuple):
     """A stored trial, as users see it."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from hpsearch.core.errors import SearchError
 from hpsearch.core.machine import usable_cores
-from hpsearch.core.trial import COMPLETE, Record
+from hpsearch.core.trial import Record
 from hpsearch.engine.network import Build
 from hpsearch.report import note
 from hpsearch.report.summary import Summary
@@ -65,13 +65,13 @@ def conduct(
 
 
 def _search(runner: Runner, study: studies.Study) -> Events:
-    best: float | None = None
-    yield Progress(study, 0, runner.total, best)
+    best = math.inf
+    yield Progress(study, 0, runner.total, None)
     with closing(runner.run()) as results:
         for finished, result in enumerate(results, 1):
-            if result.state == COMPLETE and result.val_loss is not None:
-                best = min(result.val_loss, math.inf if best is None else best)
-            yield Progress(study, finished, max(finished, runner.total), best)
+            best = min(best, result.ranking_loss)
+            total = max(finished, runner.total)
+            yield Progress(study, finished, total, best if best < math.inf else None)
 
 
 def _make_model(

@@ -33,10 +33,9 @@ class Guide:
         self._running: dict[int, tuple[Params, int]] = {}  # each one's point and Optuna's number
 
     def suggest(self, number: int, seed: int) -> Params:
-        if self._is_tpe:
-            self._show_scores(number)
-        else:
-            self._show_ranks(number)
+        horizon = self._history.horizon(number)
+        show = self._show_scores if self._is_tpe else self._show_ranks
+        show(horizon - horizon % self._kept, horizon, number)
         with self._sampler(seed) as self._study.sampler:
             trial = self._study.ask(self._distributions)
         self._study.tell(trial, state=TrialState.FAIL)  # which no sampler looks at
@@ -59,9 +58,8 @@ class Guide:
         with one_thread():
             yield sampler
 
-    def _show_scores(self, number: int) -> None:
-        history, horizon = self._history, self._history.horizon(number)
-        cut = horizon - horizon % self._kept
+    def _show_scores(self, cut: int, horizon: int, number: int) -> None:
+        history = self._history
         was_taken_back = number < self._shown or any(
             point != history.point(n) for n, (point, _) in self._running.items()
         )
@@ -77,9 +75,8 @@ class Guide:
         for n in [n for n in self._running if n < horizon]:
             self._study.tell(self._running.pop(n)[1], history.scores[n])
 
-    def _show_ranks(self, number: int) -> None:
-        history, horizon = self._history, self._history.horizon(number)
-        cut = horizon - horizon % self._kept
+    def _show_ranks(self, cut: int, horizon: int, number: int) -> None:
+        history = self._history
         numbers = [*self._selection(cut), *range(cut, horizon)]
         self._start_over(numbers, _log_ranks([history.scores[n] for n in numbers]))
         self._study.add_trials(self._frozen(history.point(n), None) for n in range(horizon, number))

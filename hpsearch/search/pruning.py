@@ -35,7 +35,7 @@ class Pruner:
 
     def __init__(self, epochs: int) -> None:
         self._rungs = rungs(epochs)
-        # By trial: the charged loss at each rung, then the real final one. NaN if not reached.
+        # By trial: the charged loss at each rung, NaN if not reached; then the ranking loss.
         self._losses = np.empty((0, len(self._rungs) + 1))
 
     def add(self, result: Result) -> None:
@@ -48,8 +48,7 @@ class Pruner:
             charged(result.curve[:rung].min(), result.parameters) if rung <= reached else math.nan
             for rung in self._rungs
         )
-        final = result.val_loss if result.state == COMPLETE else math.nan
-        self._losses[result.number] = [*at_rungs, final]
+        self._losses[result.number] = [*at_rungs, result.ranking_loss]
 
     def limits(self, horizon: int) -> tuple[dict[int, float], float]:
         """A trial's `cutoffs` and `leading_loss`."""

@@ -16,7 +16,7 @@ from sqlalchemy import Connection, Integer, Row, String, bindparam, func, select
 
 from hpsearch.core.config import Params
 from hpsearch.core.errors import StorageError
-from hpsearch.core.trial import COMPLETE, UNFINISHED, Result
+from hpsearch.core.trial import UNFINISHED, Result
 from hpsearch.store import leases, mirror, optuna_schema, studies
 from hpsearch.store.database import Database
 from hpsearch.store.records import CURVE_TYPE, Final, result_of
@@ -191,8 +191,7 @@ class Ledger:
         self._pending |= set(range(self._known, self._known + len(news.points)))
         for result in (*saved, *news.results):
             self._pending.discard(result.number)
-            if result.state == COMPLETE and result.val_loss is not None:
-                self._best_loss = min(self._best_loss, result.val_loss)
+            self._best_loss = min(self._best_loss, result.ranking_loss)
         self._known += len(news.points)
         return news
 

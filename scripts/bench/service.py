@@ -52,7 +52,7 @@ def start():
 
 
 def interrupting(delay):
-    command = run_command("phishing", seed=1000)
+    command = run_command("phishing", seed=1000, trials=1000)
     with scratch() as folder, subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE) as run:
         time.sleep(delay)
         began = time.perf_counter()

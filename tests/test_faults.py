@@ -18,6 +18,7 @@ import pytest
 
 import hpsearch
 from hpsearch import api
+from hpsearch.store import mirror
 from hpsearch.store.location import Location
 from hpsearch.store.optuna_studies import cached_storage
 from tests.support import (
@@ -40,7 +41,7 @@ RUN = (
     "--finalists=0",
     "--json",
 )
-ENDLESS = ("run", "boston", "--sampler=random", "--trials=1000000", "--jobs=1", "--finalists=0")
+ENDLESS = (*RUN, "--trials=1000000")  # for a fault that must come before the end
 
 
 @pytest.fixture(scope="session")
@@ -103,15 +104,15 @@ def test_kills_at_random_moments_change_nothing(spawn, storage, quiet):
     ("sent", "state"), [(signal.SIGINT, "stopped"), (signal.SIGTERM, "queued")]
 )
 def test_a_signal_keeps_finished_work_and_leaves_nothing_running(cli, spawn, quiet, sent, state):
-    process = under_way(spawn)
+    process = under_way(spawn, *ENDLESS)
     process.send_signal(sent)
     assert "saved" in ends_with(process, 128 + sent)[1]
-    assert 0 < finished() < TRIALS
+    assert finished()
     assert cli("list", "--json").json[0]["state"] == state
     study = optuna.load_study(study_name="boston-tpe", storage="sqlite:///hpsearch.db")
     assert not study.get_trials(states=[optuna.trial.TrialState.RUNNING])
     cli(*RUN)
-    assert stored() == quiet
+    assert stored()[:TRIALS] == quiet
 
 
 @pytest.mark.parametrize("engine", ["compiled", "torch", "packed"])
@@ -210,43 +211,74 @@ def test_a_folder_moved_mid_run_is_a_clear_error_and_the_study_resumes(
 ):
     Path("old").mkdir()
     monkeypatch.setenv("HPSEARCH_STORAGE", "old/hpsearch.db")
-    process = under_way(spawn)
+    process = under_way(spawn, *ENDLESS)
     with closing(sqlite3.connect("old/hpsearch.db", timeout=60)) as connection:
         connection.execute("BEGIN EXCLUSIVE")
         Path("old").rename("new")
     assert "was not moved" in ends_with(process, 1)[1]
     cli(*RUN, "--storage=new/hpsearch.db")
-    assert stored("new/hpsearch.db") == quiet
+    assert stored("new/hpsearch.db")[:TRIALS] == quiet
 
 
-def test_a_study_deleted_mid_run_is_a_clear_error(spawn, storage):
-    process = under_way(spawn, *ENDLESS)
-    optunas = cached_storage(Location.of(storage))
-    wait_for(lambda: _has_deleted(optunas))
-    optuna.create_study(study_name="theirs", storage=optunas)  # SQLite gives it the same id
-    assert "deleted while in use" in ends_with(process, 1)[1]
-
-
-def _has_deleted(storage):
-    """On PostgreSQL, Optuna's delete fails if a trial is added under it; a user would try again."""
-    try:
-        optuna.delete_study(study_name="boston-random", storage=storage)
-    except optuna.exceptions.StorageInternalError:
-        return False
-    return True
-
-
-def test_a_study_renamed_mid_run_goes_on_under_its_new_name(cli, spawn, quiet):
-    process, url = under_way(spawn), "sqlite:///hpsearch.db"
+def delete(url):
+    """Whether Optuna did so. On PostgreSQL it gives up in silence if a trial is added meanwhile."""
     optunas = cached_storage(Location.of(url))
-    # As the dashboard does: copy, then delete, while the search goes on writing to the original.
+    optuna.delete_study(study_name="boston-tpe", storage=optunas)
+    return "boston-tpe" not in optuna.get_all_study_names(optunas)
+
+
+def rename(url):
+    """As the dashboard does: copy, then delete, while the search writes to the original."""
+    optunas = cached_storage(Location.of(url))
     old = optuna.load_study(study_name="boston-tpe", storage=optunas)
     new = optuna.create_study(study_name="renamed", storage=optunas)
     new.add_trials(old.get_trials())
     for key, value in old.user_attrs.items():
         new.set_user_attr(key, value)
-    optuna.delete_study(study_name="boston-tpe", storage=optunas)
+    return delete(url)
+
+
+def test_a_study_deleted_mid_run_is_a_clear_error(spawn):
+    process, url = under_way(spawn, *ENDLESS), "sqlite:///hpsearch.db"
+    assert delete(url)
+    optuna.create_study(study_name="theirs", storage=cached_storage(Location.of(url)))  # same id
+    assert "deleted while in use" in ends_with(process, 1)[1]
+
+
+def test_a_study_renamed_mid_run_goes_on_under_its_new_name(cli, spawn, quiet):
+    process, url = under_way(spawn), "sqlite:///hpsearch.db"
+    assert rename(url)
     ends_with(process)
+    assert cli(*RUN).json["study"] == "renamed"
+    assert stored(name="renamed") == quiet
+    assert_optuna_agrees(url, "renamed")
+
+
+@pytest.fixture
+def mid_transaction(postgres, monkeypatch):
+    """Have Optuna act on PostgreSQL after the run has found its study, and before it writes."""
+    monkeypatch.setenv("HPSEARCH_STORAGE", url := postgres.new_url())
+    finish_trials = mirror.finish_trials
+
+    def arrange(act):
+        def interrupted(*arguments):
+            monkeypatch.setattr(mirror, "finish_trials", finish_trials)
+            assert act(url)
+            finish_trials(*arguments)
+
+        monkeypatch.setattr(mirror, "finish_trials", interrupted)
+        return url
+
+    return arrange
+
+
+def test_a_study_deleted_mid_transaction_is_a_clear_error(cli, mid_transaction):
+    mid_transaction(delete)
+    assert "deleted while in use" in cli(*RUN, status=1).err
+
+
+def test_a_study_renamed_mid_transaction_goes_on(cli, mid_transaction, quiet):
+    url = mid_transaction(rename)
     assert cli(*RUN).json["study"] == "renamed"
     assert stored(name="renamed") == quiet
     assert_optuna_agrees(url, "renamed")
@@ -273,9 +305,9 @@ def test_a_worker_takes_studies_in_order_and_outlives_those_that_fail(cli, stora
 
 
 def test_stop_ends_a_running_study(cli, spawn):
-    process = under_way(spawn, *ENDLESS)
+    process = under_way(spawn, *(part for part in ENDLESS if part != "--json"))
     wait_for(lambda: cli("list", "--json").json[0]["state"] == "running")
-    cli("stop", "boston-random")
+    cli("stop", "boston-tpe")
     assert "was stopped" in ends_with(process)[0]
     assert cli("list", "--json").json[0]["state"] == "stopped"
 

@@ -33,6 +33,14 @@ _BEGIN = {
         f"pg_advisory_xact_lock({int.from_bytes(b'hpsearch')})"
     ),
 }
+_PASSING_STATES = (  # PostgreSQL's, by prefix
+    "08",  # the connection failed
+    "23503",  # Optuna deleted or renamed the study under us; the next attempt learns which
+    "25P03",  # we froze in our turn
+    "40",  # rolled back, as after a deadlock
+    "53300",  # too many connections
+    "57P",  # the server is shutting down
+)
 _REMEDIES = {
     "SQLITE_NOTADB": "choose another --storage",
     "SQLITE_CORRUPT": "restore it from a copy",
@@ -110,8 +118,7 @@ class Database:
         state = getattr(error.orig, "sqlstate", None)
         if state == "55P03":  # a lock is held
             return _LOCK_SECONDS
-        # No state means a lost connection. The rest: connection, rollback, crowding and shutdown.
-        passing = state is None or state.startswith(("08", "25P03", "40", "53300", "57P"))
+        passing = state is None or state.startswith(_PASSING_STATES)  # none: a lost connection
         return _RECONNECT_SECONDS if passing and self._reached else 0
 
     def _explain(self, error: DBAPIError) -> str:

@@ -117,6 +117,8 @@ def test_asking_for_cuda_without_a_gpu_is_a_clear_error(cli):
         ('source = "iris"\n[space]\nunits = []', "a.toml: units: has no values"),
         ('source = "iris"\n[space]\nlr = 1e-4..1', "ranges need quotes"),
         ("trials = 3", "names no data"),
+        ('source = ""', "a.toml: source is empty"),
+        ('source = "data.csv"\ntest = ""', "a.toml: test is empty"),
     ],
 )
 def test_a_bad_study_file_is_named_with_its_fault(cli, text, message):

@@ -64,6 +64,9 @@ def parse_options(stored: Mapping[str, Any], overrides: Mapping[str, Any]) -> Re
     source = stored["source"]
     base = parse_settings({key: value for key, value in stored.items() if key != "source"})
     settings = parse_settings(overrides, base)
+    for key, path in (("source", source), ("test", settings.test)):
+        if isinstance(path, str) and not path:
+            raise InputError(f"{key} is empty; give the path of a table")
     check_names(dict(settings.param), own_network=settings.network is not None)
     if settings.network is not None and "network" in dict(settings.param):
         raise InputError("give either your own network or a built-in one, not both")
@@ -75,7 +78,7 @@ def with_paths(options: Mapping[str, Any], change: Callable[[str], str]) -> Opti
     """The same options, with `change` applied to each path in them."""
     changed = dict(options)
     for key in ("source", "test"):
-        if key in options and options[key] not in (*TASKS, IN_MEMORY):
+        if key in options and options[key] not in (*TASKS, IN_MEMORY, ""):
             changed[key] = change(str(options[key]))
     return changed
 

@@ -96,7 +96,7 @@ def command(options: Mapping[str, Any]) -> str:
     """The shell command that holds `options`."""
     words = ["hpsearch", "run", options["source"]]
     for key, value in options.items():
-        if key == "param":
+        if key in ("param", "column"):
             value = [f"{name}={_joined(given)}" for name, given in value.items()]
         for item in [] if key == "source" else value if isinstance(value, list) else [value]:
             words += [f"--{key.replace('_', '-')}"] + ([] if item is True else [str(item)])

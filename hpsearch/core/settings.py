@@ -16,6 +16,7 @@ from hpsearch.core.errors import InputError, unknown, within
 TASKS = ("boston", "phishing", "iris")
 SAMPLERS = ("grid", "random", "tpe", "gp")
 KINDS = ("regression", "binary", "multiclass", "multilabel", "multitarget")
+COLUMN_KINDS = ("number", "category", "date", "id")
 ENGINES = ("auto", "compiled", "torch", "packed")
 
 # Who a setting belongs to. Machine settings are never stored or exported with a study.
@@ -45,6 +46,17 @@ def _dimensions(given: Any) -> tuple[tuple[str, Dimension], ...]:
         with within(name):
             dimensions[_key(name)] = parse_dimension(_key(name), written)
     return tuple(dimensions.items())
+
+
+def _column_kinds(given: Any) -> tuple[tuple[str, str], ...]:
+    """From a table of kinds, or `NAME=KIND` texts."""
+    if not isinstance(given, Mapping):
+        for item in values.texts(given):
+            if "=" not in item:
+                raise InputError(f"{item!r} is not NAME=KIND; try zip=category")
+        given = dict(item.rsplit("=", 1) for item in values.texts(given))
+    kind = values.one_of("kind of column", COLUMN_KINDS)
+    return tuple((values.text(name), kind(word)) for name, word in given.items())
 
 
 def _study_name(value: Any) -> str:
@@ -105,6 +117,10 @@ class Settings:
         "The share of rows held back for the test, without --test.", TABLE)
     drop: tuple[str, ...] = _setting((), values.texts, "COLS",
         "Columns to leave out.", TABLE, multiple=True)
+    column: tuple[tuple[str, str], ...] = _setting((), _column_kinds, "NAME=KIND",
+        "Say what a column is: number, category, date or id.", TABLE, multiple=True)
+    all_columns: bool = _setting(False, values.flag, "",
+        "Use every column as an input, even those that look like ids.", TABLE)
     kind: str | None = _choice(None, "kind", KINDS, "[default: inferred from the target]", TABLE)
     positive: str | None = _setting(None, values.text, "CLASS",
         "Of two classes, the one to detect.  [default: yes, true, 1 or the rarer]", TABLE)
@@ -166,6 +182,8 @@ def written(settings: Settings, *scopes: str) -> dict[str, Any]:
             continue
         if key == "param":
             options[key] = {name: dimension.written() for name, dimension in value}
+        elif key == "column":
+            options[key] = dict(value)
         elif key == "test" or value != setting.default:
             options[key] = list(value) if isinstance(value, tuple) else value
     return options

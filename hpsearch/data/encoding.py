@@ -2,16 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from hpsearch.core.errors import listing
+import numpy as np
+
+from hpsearch.core.errors import InputError, listing
 from hpsearch.core.problem import Array
-from hpsearch.data.column import Column
+from hpsearch.core.settings import Settings
+from hpsearch.data.column import NUMBER, TEXT, Column
 from hpsearch.data.features import Date, Feature, encode, feature_from
 from hpsearch.data.target import Target
 
 if TYPE_CHECKING:
     from hpsearch.data.reading.table import Table
+
+
+class Labelled(NamedTuple):
+    table: "Table"  # aligned
+    x: Array
+    truth: Array  # NaN where the target is missing, or is an unknown class
+    warnings: list[str]
 
 
 @dataclass(frozen=True)
@@ -50,6 +60,20 @@ class Encoding:
             f"{table.name} has {what} in {listing(where, 5)}" for what, where in places.items()
         ]
         return encode(self.features, columns), [*table.warnings, *warnings]
+
+    def labelled(self, source: Any, settings: Settings) -> "Labelled":
+        """A table with the target as well, read as the training table was."""
+        from hpsearch.data.reading.sources import read_table
+
+        target = self.target
+        table = read_table(source, settings, [*target.names, *self.names])
+        table = self.align(table, also=target.names)
+        x, warnings = self.inputs(table)
+        kind = NUMBER if target.is_numeric or target.numbered else TEXT
+        truth = target.truth([table.column(name, kind) for name in target.names])
+        if np.isnan(truth).any(axis=1).all():
+            raise InputError(f"{table.name} has no row with a usable {listing(target.names)}")
+        return Labelled(table, x, truth, warnings)
 
     def to_json(self) -> dict[str, Any]:
         features = [asdict(feature) | {"kind": feature.kind} for feature in self.features]

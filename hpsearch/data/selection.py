@@ -25,8 +25,8 @@ class Selection:
     columns: Sequence[Column]  # candidates for the network's inputs
     counters: Sequence[str]  # columns that only number the rows
     saved_index: str | None  # a first column with no name
-    groups: Array | None
-    times: Array | None
+    groups: Column | None
+    times: Column | None
     unlabelled: int  # rows left out
     warnings: Sequence[str]
 
@@ -59,7 +59,7 @@ def select(source: Any, settings: Settings) -> Selection:
         columns=[column.take(rows) for column in columns if column.name not in counters],
         counters=counters,
         saved_index="1" if table.has_header and table.names[0] == "1" else None,
-        groups=table.column(group, TEXT).values[rows] if group else None,
+        groups=table.column(group, TEXT).take(rows) if group else None,
         times=_times(table, settings.order_by, rows) if settings.order_by else None,
         unlabelled=int((~rows).sum()),
         warnings=table.warnings,
@@ -71,11 +71,11 @@ def expected_names(settings: Settings) -> list[str]:
     return [part for entry in settings.target for part in (entry, *entry.split(","))]
 
 
-def _times(table: Table, name: str, rows: Array) -> Array:
+def _times(table: Table, name: str, rows: Array) -> Column:
     column = table.column(table.find("--order-by", [name])[0]).take(rows)
     place = f"{table.name}: --order-by {name}"
     if column.kind == TEXT:
         raise InputError(f"{place} holds text; give a column of dates or numbers")
     if blank := len(column.values) - len(column.present):
         raise InputError(f"{place} is missing in {blank:,} rows; fill in or remove them")
-    return column.values
+    return column

@@ -10,10 +10,11 @@ from safetensors import numpy as safetensors
 from hpsearch.core.config import Config
 from hpsearch.core.errors import InputError
 from hpsearch.data.encoding import Encoding
+from hpsearch.data.migration import encoding_from_format_1
 from hpsearch.engine.network import Build
 from hpsearch.model.model import Member, Model
 
-FORMAT = 1
+FORMAT = 2
 
 
 def to_bytes(model: Model) -> bytes:
@@ -43,6 +44,8 @@ def from_bytes(data: bytes) -> Model:
             raise InputError(
                 f"is in format {stored['format']} from a newer hpsearch; upgrade hpsearch"
             )
+        if stored["format"] == 1:
+            stored["encoding"] = encoding_from_format_1(stored["encoding"])
         members = tuple(Member(Config.of(params), {}) for params in stored["members"])
         for key in sorted(tensors):
             index, _, name = key.partition("/")

@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,8 +12,8 @@ import polars as pl
 from hpsearch.core.errors import InputError, listing, unknown, within
 from hpsearch.core.machine import require_memory
 from hpsearch.core.settings import Settings
-from hpsearch.data.column import number_text
 from hpsearch.data.reading.delimited import read_delimited
+from hpsearch.data.reading.frames import cell_text, from_memory, series_of
 from hpsearch.data.reading.grid import Grid, distinct_names, frame_of, tidy
 from hpsearch.data.reading.layout import SAMPLE_ROWS, find_layout
 from hpsearch.data.reading.table import Table
@@ -25,12 +25,20 @@ _ARFF_DATE = re.compile(r"""(?im)^(@attribute\s+(?:'.*?'|".*?"|\S+))\s+date\b.*$
 _ARCHIVES = (".gz", ".zip", ".bz2", ".xz", ".zst")
 
 
+class Trained(NamedTuple):
+    """What a model remembers of its training file."""
+
+    columns: Sequence[str]  # all of them, in order
+    inputs: Sequence[str]
+    encoding: str
+
+
 def read_table(source: Any, settings: Settings, names: Collection[str] = ()) -> Table:
     """From a path, a data frame or an array. Expected column `names` help to find the header."""
     is_file = isinstance(source, str | os.PathLike)
     name = os.fspath(source) if is_file else "the table"
     with within(name):
-        read = _read_file(Path(source), settings, names) if is_file else _from_memory(source)
+        read = _read_file(Path(source), settings, names) if is_file else from_memory(source)
         if isinstance(read, Grid):
             frame, warnings = tidy(read)
             facts = (
@@ -47,6 +55,11 @@ def read_table(source: Any, settings: Settings, names: Collection[str] = ()) -> 
             raise InputError("has no rows of data")
         _check_size(*table.frame.shape)
     return table
+
+
+def read_rows(source: Any, settings: Settings, trained: Trained) -> Table:
+    """Rows to predict or to test on, for a model that was trained on a table like them."""
+    return read_table(source, settings, trained.inputs)
 
 
 def _check_size(rows: int, columns: int) -> None:
@@ -102,16 +115,9 @@ def _read_workbook(path: Path, settings: Settings, names: Collection[str]) -> Gr
     if settings.sheet is None and len(tables) > 1:
         raise InputError(f"has data on the sheets {listing(tables)}; choose one with --sheet")
     sheet = sheets[settings.sheet or next(iter(tables or sheets))]
-    rows = [[_cell_text(cell) for cell in row] for row in sheet.to_python()]
+    rows = [[cell_text(cell) for cell in row] for row in sheet.to_python()]
     layout = find_layout(rows[:SAMPLE_ROWS], names, settings.header)
     return Grid(frame_of(rows[layout.start :], max(map(len, rows), default=0)), layout)
-
-
-def _cell_text(cell: Any) -> str:
-    if not isinstance(cell, float):
-        return str(cell)
-    text = number_text(cell)
-    return f"{text}0" if text[-4:-3] == "." and "e" not in text else text  # 1.2340 is no thousand
 
 
 def _read_arff(path: Path, settings: Settings) -> pl.DataFrame:
@@ -124,32 +130,6 @@ def _read_arff(path: Path, settings: Settings) -> pl.DataFrame:
         raise InputError(f"is not a readable ARFF file: {error}") from None
     names = distinct_names([name for name, _ in content["attributes"]])
     columns = zip(*content["data"], strict=True)
-    return pl.DataFrame([_series(n, list(cells)) for n, cells in zip(names, columns, strict=False)])
-
-
-def _from_memory(source: Any) -> pl.DataFrame:
-    if isinstance(source, pl.DataFrame):
-        return source
-    if isinstance(source, np.ndarray | list):
-        array = np.asarray(source, dtype=None if isinstance(source, np.ndarray) else object)
-        if array.ndim != 2:
-            raise InputError(f"has the shape {array.shape}; it must be (rows, columns)")
-        return pl.DataFrame([_series(str(i), cells) for i, cells in enumerate(array.T, 1)])
-    if not hasattr(source, "items"):
-        raise InputError(
-            f"is of type {type(source).__name__}; give a path, a DataFrame or an array"
-        )
-    columns = list(source.items())  # pandas, or a dict of columns
-    if len({len(cells) for _, cells in columns}) > 1:
-        raise InputError("has columns of different lengths")
-    names = distinct_names([str(name) for name, _ in columns])
-    return pl.DataFrame([_series(n, cells) for n, (_, cells) in zip(names, columns, strict=True)])
-
-
-def _series(name: str, cells: Any) -> pl.Series:
-    """Numbers as they are. The rest goes through text, as it would have through a file."""
-    array = np.asarray(cells, dtype=object if isinstance(cells, list) else None)
-    if array.dtype.kind in "iuf":
-        return pl.Series(name, array, nan_to_null=True)
-    texts = [None if cell is None else _cell_text(cell) for cell in array]
-    return pl.Series(name, texts, pl.String)
+    return pl.DataFrame(
+        [series_of(n, list(cells)) for n, cells in zip(names, columns, strict=False)]
+    )

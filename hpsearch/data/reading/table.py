@@ -87,6 +87,11 @@ class Table:
                 return Column(name, DATE, seconds.to_numpy(), (), _lost(text, seconds), order)
             return _texts(name, text)
 
+    def column_like(self, trained: Column) -> Column:
+        """This table's column of the same name, read as `trained` was."""
+        (name,) = self.find("the test", [trained.name])
+        return self.column(name, trained.kind, trained.date_order)
+
     def text(self, name: str) -> pl.Series:
         series = self.frame[name]
         is_span = series.dtype == pl.Duration

@@ -1,5 +1,6 @@
 """The one way in, for Python, the command line and the estimators."""
 
+import logging
 import os
 from collections import deque
 from contextlib import closing
@@ -10,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 from hpsearch.core import values
 from hpsearch.core.errors import InputError, SearchError, unknown, within
-from hpsearch.core.files import replacing
+from hpsearch.core.files import file_digest, replacing
 from hpsearch.core.request import Request, parse_request, study_file, with_paths
 from hpsearch.core.trial import Record
+from hpsearch.engine.fingerprint import fingerprint
 from hpsearch.engine.network import Build
 from hpsearch.engine.own import resolve
 from hpsearch.model import file
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
 Storage = str | os.PathLike[str] | None
 
 _EXPORTS = (".safetensors", ".pt2", ".onnx", ".toml")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +111,10 @@ def load(
         with within(path):
             loaded = _read_model(path, threshold)
     else:
-        loaded = model_of(summary_of(os.fspath(model), storage, threshold))
+        summary = summary_of(os.fspath(model), storage, threshold)
+        loaded = model_of(summary)
+        if summary.superseded:
+            log.warning("%s", summary.superseded)
     return file.with_network(loaded, resolve(network))
 
 
@@ -118,16 +125,16 @@ def events(request: Request, build: Build | None, queued: bool = False) -> "Even
     from hpsearch.search.workers.pool import Engine, open_pool
     from hpsearch.store.database import Database
     from hpsearch.store.location import Location
-    from hpsearch.store.studies import pause
+    from hpsearch.store.studies import pause, peek
 
-    settings = request.settings
-    location, plan = Location.of(settings.storage), Plan.of(request)
+    settings, location = request.settings, Location.of(request.settings.storage)
+    plan = Plan.of(request, peek(location), fingerprint(build) if build else None, queued)
     engine = Engine.choose(settings, plan.spec.space, build)
     with (
         open_pool(plan.dataset.problem, engine, settings) as pool,
         Database(location, create=not (queued or settings.from_)) as database,
     ):
-        study = plan.queued(database) if queued else plan.enter(database, pool.width)
+        study = plan.enter(database, queued)
         try:
             yield from conduct(database, study, plan, pool, build)
         except KeyboardInterrupt:
@@ -186,7 +193,23 @@ def model_of(summary: "Summary") -> Model:
         raise SearchError(
             f"{summary.study.name} has no model; run it to its end with --finalists of 1 or more"
         )
-    return file.from_bytes(summary.final.model)
+    with within(f"the model of {summary.study.name}"):
+        return file.from_bytes(summary.final.model)
+
+
+def protect_tables(output: Path, storage: Storage, model: Model | None = None) -> None:
+    """Refuse an output that would replace the database, or a table that a study or `model` read."""
+    if not output.is_file():
+        return
+    from hpsearch.store.location import Location
+    from hpsearch.store.studies import peek
+
+    location = Location.of(storage)
+    read = [study.options.get(key) for study in peek(location) for key in ("source", "test")]
+    paths = (Path(path) for path in [location.path, *read] if path)
+    is_read = any(path.is_file() and path.samefile(output) for path in paths)
+    if is_read or (model and model.table and model.table == file_digest(output)):
+        raise InputError(f"-o {output} would replace a study's own data; choose another name")
 
 
 def _read_model(path: Path, threshold: float | str | None) -> Model:

@@ -1,5 +1,6 @@
 """What a study holds, and that nothing but its settings decides that."""
 
+from functools import partial
 from statistics import mean
 
 import numpy as np
@@ -8,12 +9,13 @@ import pytest
 import hpsearch
 from hpsearch.core.config import BASE_LR, Config
 from hpsearch.core.request import parse_request
+from hpsearch.core.steering import Steering, rungs
 from hpsearch.core.trial import Result, Trial
 from hpsearch.engine.network import Stretch
-from hpsearch.search import guided
+from hpsearch.search import drafting
 from hpsearch.search.history import History
 from hpsearch.search.plan import Plan
-from hpsearch.search.pruning import Pruner, rungs
+from hpsearch.search.pruning import Pruner
 from hpsearch.search.samplers import Sampler
 from hpsearch.search.training import Training
 from tests.support import SMALL, essence
@@ -51,7 +53,7 @@ def test_a_study_is_the_same_for_any_jobs_and_when_run_in_parts(sampler, trials)
 
 
 def test_a_resumed_study_is_the_same_after_the_samplers_history_is_cut(monkeypatch):
-    monkeypatch.setitem(guided._KEPT, "tpe", 12)
+    monkeypatch.setattr(drafting, "Steering", partial(Steering, tpe_history=12))
     whole = search(trials=60, storage="whole.db")
     search(trials=41)
     assert essence(search(trials=60).trials) == essence(whole.trials)
@@ -120,7 +122,7 @@ def test_pruning_ends_most_trials_early_but_changes_none_that_it_spares():
     assert {trial.state for trial in full} == {"complete"}
     assert 9 <= len(spared) < 30
     assert essence(spared) == essence(full[trial.number] for trial in spared)
-    assert (rungs(200), rungs(400)) == ([7, 21, 63], [15, 45, 135])
+    assert (rungs(200), rungs(400)) == ((7, 21, 63), (15, 45, 135))
 
 
 def trained_on(*curves, **trial):
@@ -157,7 +159,7 @@ def test_a_trial_behind_the_leaders_is_pruned_soon_after_it_stops_gaining():
 
 
 def test_rungs_pass_two_thirds_and_then_a_third_of_the_trials_below_the_horizon():
-    pruner = Pruner(epochs=200)
+    pruner = Pruner(Steering(rungs(200)))
     for number, loss in reversed(list(enumerate([4, 3, 9, 1, 2, 5, 8, 7, 6, 0.1]))):
         pruner.add(Result(number, "complete", loss, 1, np.full(51, loss), 0, 0.0))
     assert pruner.limits(9) == ({7: 6, 21: 3, 63: 3}, 5)

@@ -96,6 +96,7 @@ def report(
 
     if output.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"-o {output}: a report is a web page; end its name with .html")
+    api.protect_tables(output, storage)
     names: list[str | None] = [*dict.fromkeys(studies)]
     page = render([api.summary_of(name, storage, threshold) for name in names or [None]])
     with replacing(output) as scratch:
@@ -146,13 +147,15 @@ def predict(model: str, table: Path, output: Path | None, **given: Any) -> None:
     from hpsearch.data.writing import write_csv
 
     settings = parse_settings(given)
-    if output and output.resolve() == table.resolve():
+    if output and output.is_file() and table.is_file() and output.samefile(table):
         raise InputError(f"-o {output} would replace the table itself; choose another name")
     if output and output.suffix.lower() not in (".csv", ".txt", ""):
         raise InputError(f"-o {output}: predictions are written as CSV; end its name with .csv")
     loaded = api.load(
         model, storage=settings.storage, threshold=settings.threshold, network=settings.network
     )
+    if output:
+        api.protect_tables(output, settings.storage, loaded)
     columns = loaded.scored(table, settings)
     if output is None:
         write_csv(columns, sys.stdout.buffer)
@@ -172,6 +175,7 @@ def export(
     """Write the model, or the study file that repeats the run."""
     from hpsearch import api
 
+    api.protect_tables(output, storage)
     api.export(api.summary_of(study, storage, threshold), output, network)
     console.say(f"Wrote {output}.")
 

@@ -11,7 +11,7 @@ import click
 
 from hpsearch.cli import console, options
 from hpsearch.core.errors import HpsearchError, InputError, MachineError
-from hpsearch.core.settings import MACHINE, READING, STUDY, TABLE, parse_settings
+from hpsearch.core.settings import DEFAULT_WINDOW, MACHINE, READING, STUDY, TABLE, parse_settings
 from hpsearch.report.text import printable
 
 if TYPE_CHECKING:
@@ -50,17 +50,25 @@ def run(sources: tuple[str, ...], as_json: bool, **given: Any) -> int:
 @options.settings(STUDY, TABLE, READING, "storage", "jobs")
 @options.as_json
 def submit(sources: tuple[str, ...], as_json: bool, **given: Any) -> int:
-    """Check studies and queue them for a worker, without training."""
+    """Check studies and queue them for a worker, without training.
+
+    --jobs is how many trials the workers should be able to train at once.
+    """
     parse_settings(given)
     from hpsearch.core.request import parse_request
     from hpsearch.search.plan import Plan
+    from hpsearch.store.location import Location
     from hpsearch.store.records import progress
+    from hpsearch.store.studies import peek
 
     def submit_one(source: str) -> None:
-        plan = Plan.of(parse_request(source, given))
-        settings = plan.request.settings
+        request = parse_request(source, given)
+        settings = request.settings
+        if settings.jobs and settings.jobs > DEFAULT_WINDOW and not settings.window:
+            request = replace(request, settings=replace(settings, window=settings.jobs))
+        plan = Plan.of(request, peek(Location.of(settings.storage)))
         with _open(settings.storage, create=not settings.from_) as database:
-            study = plan.enter(database, settings.jobs or 1)
+            study = plan.enter(database)
             if as_json:
                 console.emit_json(progress(database, study))
             else:
@@ -187,7 +195,8 @@ def _work_on(study: "Study", given: dict[str, Any]) -> "Summary":
             f"it uses the network {network}; if you trust that code, submit it again and give the "
             f"worker --network {network}"
         )
-    request = replace(parse_options(study.options, given | {"network": None}), name=study.name)
+    request = parse_options(study.options, given | {"network": None, "trials": study.budget})
+    request = replace(request, name=study.name)
     with redirect_stdout(sys.stderr):
         return _watch(
             api.events(request, resolve(given["network"]) if network else None, queued=True)

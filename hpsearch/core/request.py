@@ -40,7 +40,8 @@ class Request:
 
     def options(self) -> Options:
         """Plain data from which `parse_options` makes this request again, on any machine."""
-        options = {"source": self.source, **written(self.settings, STUDY, TABLE, READING)}
+        settings = written(self.settings, STUDY, TABLE, READING, given=True)
+        options = {"source": self.source, **settings}
         for key in {"source", "test"} & options.keys():
             is_path = isinstance(options[key], str | os.PathLike)
             options[key] = os.fspath(options[key]) if is_path else IN_MEMORY
@@ -94,11 +95,17 @@ def study_file(options: Mapping[str, Any]) -> str:
 
 def command(options: Mapping[str, Any]) -> str:
     """The shell command that holds `options`."""
-    words = ["hpsearch", "run", options["source"]]
+    rest = {key: value for key, value in options.items() if key != "source"}
+    return f"hpsearch run {shlex.quote(options['source'])} {flags(rest)}".rstrip()
+
+
+def flags(options: Mapping[str, Any]) -> str:
+    """Settings as they are typed in a shell."""
+    words = []
     for key, value in options.items():
         if key in ("param", "column"):
             value = [f"{name}={_joined(given)}" for name, given in value.items()]
-        for item in [] if key == "source" else value if isinstance(value, list) else [value]:
+        for item in [] if value is False else value if isinstance(value, list) else [value]:
             words += [f"--{key.replace('_', '-')}"] + ([] if item is True else [str(item)])
     return shlex.join(words)
 

@@ -17,6 +17,7 @@ TASKS = ("boston", "phishing", "iris")
 SAMPLERS = ("grid", "random", "tpe", "gp")
 KINDS = ("regression", "binary", "multiclass", "multilabel", "multitarget")
 COLUMN_KINDS = ("number", "category", "date", "id")
+DEFAULT_WINDOW = 8
 ENGINES = ("auto", "compiled", "torch", "packed")
 
 # Who a setting belongs to. Machine settings are never stored or exported with a study.
@@ -103,6 +104,8 @@ class Settings:
     unscaled_target: bool = _setting(False, values.flag, "",
         "Train on a numeric target in its own units.")
     seed: int = _setting(0, values.whole(0), "N", "Fixes the splits, the sampler and the weights.")
+    window: int | None = _setting(None, values.whole(1, 4096), "N",
+        "How many trials may be in flight at first. It changes the study.  [default: 8]")
     study: str | None = _setting(None, _study_name, "NAME",
         "The study's name.  [default: derived, such as boston-tpe]")
     from_: str | None = _setting(None, values.text, "STUDY",
@@ -151,11 +154,13 @@ class Settings:
         "Train on the Dask cluster with this scheduler.", MACHINE)
     storage: str | None = _setting(None, values.text, "PATH|URL",
         "The database.  [default: $HPSEARCH_STORAGE, or hpsearch.db]", MACHINE)
+
+    given: frozenset[str] = frozenset()  # the keys that the user set, even if to their defaults
 # fmt: on
 
 
 # By public name: Python alone needs the underscore of `from_`.
-SETTINGS = {setting.name.rstrip("_"): setting for setting in fields(Settings)}
+SETTINGS = {each.name.rstrip("_"): each for each in fields(Settings) if each.metadata}
 
 
 def parse_settings(options: Mapping[str, Any], base: Settings | None = None) -> Settings:
@@ -165,6 +170,7 @@ def parse_settings(options: Mapping[str, Any], base: Settings | None = None) -> 
         if key not in SETTINGS:
             raise unknown("setting", key, SETTINGS)
         setting = SETTINGS[key]
+        checked["given"] |= {key}
         if key == "param":
             checked[key] = tuple((dict(checked[key]) | dict(_dimensions(value))).items())
         else:
@@ -173,18 +179,24 @@ def parse_settings(options: Mapping[str, Any], base: Settings | None = None) -> 
     return Settings(**checked)
 
 
-def written(settings: Settings, *scopes: str) -> dict[str, Any]:
-    """The settings in `scopes` that differ from their defaults, as `parse_settings` takes them."""
+def written(settings: Settings, *scopes: str, given: bool = False) -> dict[str, Any]:
+    """The settings in `scopes` that differ from their defaults, as `parse_settings` takes them.
+
+    With `given`, also those that the user set to their defaults.
+    """
     options: dict[str, Any] = {}
     for key, setting in SETTINGS.items():
         value = getattr(settings, setting.name)
-        if setting.metadata["scope"] not in scopes or value is setting.default:
+        is_usual = value is setting.default or (key != "test" and value == setting.default)
+        if setting.metadata["scope"] not in scopes:
+            continue
+        if is_usual and not (given and key in settings.given):
             continue
         if key == "param":
             options[key] = {name: dimension.written() for name, dimension in value}
         elif key == "column":
             options[key] = dict(value)
-        elif key == "test" or value != setting.default:
+        else:
             options[key] = list(value) if isinstance(value, tuple) else value
     return options
 

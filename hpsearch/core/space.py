@@ -6,7 +6,7 @@ trains with and what users see: the real learning rate, and nothing that has no 
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -20,7 +20,7 @@ from hpsearch.core.config import (
     Value,
     without_effect,
 )
-from hpsearch.core.dimensions import Choice, Dimension, Range, parse_dimension
+from hpsearch.core.dimensions import Choice, Dimension, Range
 from hpsearch.core.errors import unknown
 
 LR_MULTIPLE = "lr_multiple"
@@ -54,6 +54,9 @@ def _wide(epochs: int, batch_size: int) -> dict[str, Dimension]:
 class Space:
     dimensions: Mapping[str, Dimension]
     own_network: bool = False
+    base_rates: Mapping[str, float] = field(default_factory=lambda: BASE_LR)  # by optimizer
+    # By dimension: the positions, from 0 to 1, between which to look first.
+    promising: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
     @classmethod
     def build(
@@ -69,18 +72,23 @@ class Space:
             used = {name for branch in cls(dimensions)._branches for name in branch}
         order = [LR_MULTIPLE if n == "lr" and n not in given else n for n in HYPERPARAMETERS]
         order += sorted(given.keys() - HYPERPARAMETERS)
-        return cls({name: dimensions[name] for name in order if name in used}, own)
+        promising = {n: at for n, at in _PROMISING.items() if dimensions.get(n) == _CORE[n]}
+        return cls({n: dimensions[n] for n in order if n in used}, own, BASE_LR, promising)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
 
     @classmethod
-    def read(cls, written: Mapping[str, Any], own_network: bool) -> "Space":
-        """The inverse of `written`."""
-        return cls({n: parse_dimension(n, given) for n, given in written.items()}, own_network)
-
-    def written(self) -> dict[str, Any]:
-        return {name: dimension.written() for name, dimension in self.dimensions.items()}
+    def from_json(cls, stored: Mapping[str, Any]) -> "Space":
+        dimensions: dict[str, Dimension] = {
+            name: Choice(tuple(each["values"])) if "values" in each else Range(**each)
+            for name, each in stored["dimensions"].items()
+        }
+        return cls(**{**stored, "dimensions": dimensions})
 
     def gridded(self) -> "Space":
-        return Space({n: d.gridded() for n, d in self.dimensions.items()}, self.own_network)
+        dimensions = {name: dimension.gridded() for name, dimension in self.dimensions.items()}
+        return replace(self, dimensions=dimensions)
 
     @property
     def networks(self) -> tuple[Value, ...]:
@@ -100,7 +108,7 @@ class Space:
         if LR_MULTIPLE in self.dimensions:
             optimizers = self.dimensions["optimizer"].gridded().values
             multiples = self.dimensions[LR_MULTIPLE].gridded().values
-            rates = [_rate(*pair) for pair in product(optimizers, multiples)]
+            rates = [self._rate(*pair) for pair in product(optimizers, multiples)]
             shown["lr"] = Range(min(rates), max(rates), log=True)
         return shown
 
@@ -110,21 +118,19 @@ class Space:
             "lr" if n == LR_MULTIPLE else n: point[n] for n in self.dimensions if n not in idle
         }
         if LR_MULTIPLE in point:
-            params["lr"] = _rate(point["optimizer"], point[LR_MULTIPLE])
+            params["lr"] = self._rate(point["optimizer"], point[LR_MULTIPLE])
         return params
 
     def nearest(self, params: Params) -> Params:
         """The point closest to another study's `params`."""
         point = {n: _nearest(d, params.get(n)) for n, d in self.dimensions.items()}
         if LR_MULTIPLE in point:
-            multiple = float(params["lr"]) / BASE_LR[str(params["optimizer"])]
-            point[LR_MULTIPLE] = _nearest(self.dimensions[LR_MULTIPLE], multiple)
+            point[LR_MULTIPLE] = _nearest(self.dimensions[LR_MULTIPLE], self.multiple(params))
         return point
 
-    def promising(self, name: str) -> tuple[float, float]:
-        """The positions between which to look first: all of a dimension that the user gave."""
-        is_ours = name in _PROMISING and self.dimensions[name] == _CORE[name]
-        return _PROMISING[name] if is_ours else (0.0, 1.0)
+    def multiple(self, params: Params) -> float:
+        """The learning rate over its optimizer's base rate."""
+        return float(params["lr"]) / self.base_rates[str(params["optimizer"])]
 
     def at(self, positions: Sequence[float]) -> Params:
         """The point at `positions`, one from 0 up to 1 for each dimension."""
@@ -149,6 +155,10 @@ class Space:
             point[name] = options[digit]
         return point
 
+    def _rate(self, optimizer: Value, multiple: Value) -> float:
+        # Rounded, so that a grid reads 0.0009 and not 0.00089999...
+        return float(f"{self.base_rates[str(optimizer)] * float(multiple):.6g}")
+
     @cached_property
     def _branches(self) -> list[dict[str, Sequence[Value] | None]]:
         """For each kind and depth of network, the values of the dimensions that take effect."""
@@ -165,11 +175,6 @@ def check_names(given: Mapping[str, Dimension], own_network: bool) -> None:
     for name in given:
         if name not in HYPERPARAMETERS and (not own_network or name == LR_MULTIPLE):
             raise unknown("hyperparameter", name, HYPERPARAMETERS)
-
-
-def _rate(optimizer: Value, multiple: Value) -> float:
-    # Rounded, so that a grid reads 0.0009 and not 0.00089999...
-    return float(f"{BASE_LR[str(optimizer)] * float(multiple):.6g}")
 
 
 def _size(branch: Mapping[str, Sequence[Value] | None]) -> float:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from hpsearch.core.config import Config, Params
 from hpsearch.core.problem import Array, Weights
+from hpsearch.core.steering import Steering
 
 COMPLETE, PRUNED, DIVERGED, FAILED = "complete", "pruned", "diverged", "failed"
 UNFINISHED = "unfinished"
@@ -21,9 +22,12 @@ class Trial:
     seed: tuple[int, ...]
     folds: tuple[int, ...]  # indices into the problem's splits
     patience: int = 0
-    cutoffs: Mapping[int, float] = field(default_factory=dict)  # by rung: the charged loss to beat
+    cutoffs: Mapping[int, float] = field(
+        default_factory=dict
+    )  # by rung: the penalized loss to beat
     leading_loss: float = math.inf  # above this, it is pruned soon after it stops gaining
     finalist: bool = False  # whether to keep the networks
+    steering: Steering = field(default_factory=Steering)
 
 
 @dataclass(frozen=True, eq=False)

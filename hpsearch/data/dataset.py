@@ -2,10 +2,10 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,18 +14,26 @@ from hpsearch.core.problem import Array, Problem
 from hpsearch.core.settings import Settings
 from hpsearch.data.column import Column
 from hpsearch.data.encoding import Encoding
-from hpsearch.data.features import encode
+from hpsearch.data.features import encode, feature_from
 from hpsearch.data.splits import Rows, make_splits, row_hashes
 
 _FOLDED_ROWS = 2000  # up to this many tuning rows, one validation split is too noisy
 _TARGET_BINS = 10
 
 
+class Remarks(NamedTuple):
+    notes: list[str]  # what was done to the table
+    warnings: list[str]  # what depends on the user's intent
+
+
 @dataclass(frozen=True, eq=False)
 class Test:
-    x: Array
+    columns: Sequence[Column]  # one for each feature
     truth: Array
     units: Array  # rows of one unit are not independent, and are resampled together
+
+    def take(self, rows: Array) -> "Test":
+        return Test([c.take(rows) for c in self.columns], self.truth[rows], self.units[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,13 +41,15 @@ class Dataset:
     encoding: Encoding
     problem: Problem
     digest: str  # of all that trials depend on
+    columns: Sequence[Column]  # of the tuning rows, one for each feature
     truth: Array  # of the tuning rows, in the target's own units
+    is_ordered: bool  # whether the folds validate on later rows than they train on
     test: Test | None
     folds: int
     epochs: int
     batch_size: int
-    notes: Sequence[str]  # what was done to the table
-    warnings: Sequence[str]  # what depends on the user's intent
+    notes: Sequence[str]
+    warnings: Sequence[str]
 
     @classmethod
     def assemble(
@@ -64,24 +74,35 @@ class Dataset:
         problem = Problem(x, target.scaled(truth), target.loss(settings.loss), scale, splits)
         defaults: dict[str, Any] = {"notes": (), "warnings": (), **_schedule(len(x))}
         # Of the cells as read: the last bits of scaled ones differ between processors.
-        cells = (np.nan_to_num(column.values, nan=np.inf) for column in columns)
-        digest = _digest([truth, *(split.valid for split in splits)], cells)
-        return cls(encoding, problem, digest, truth, test, folds, **defaults | more)
+        digest = _digest([truth, *(split.valid for split in splits)], map(comparable, columns))
+        facts = digest, columns, truth, rows.times is not None
+        return cls(encoding, problem, *facts, test, folds, **defaults | more)
+
+    def encoded_by(self, stored: Sequence[dict[str, Any]]) -> "Dataset":
+        """With the features that a study stored, in place of those learned today."""
+        encoding = replace(self.encoding, features=tuple(map(feature_from, stored)))
+        problem = replace(self.problem, x=encode(encoding.features, self.columns))
+        return replace(self, encoding=encoding, problem=problem)
+
+    @cached_property
+    def test_x(self) -> Array:
+        assert self.test
+        return encode(self.encoding.features, self.test.columns)
+
+    @cached_property
+    def labels_digest(self) -> str:
+        """Of the words that `digest` leaves out."""
+        return _digest([_as_array([(column.name, column.levels) for column in self.columns])])
 
     @cached_property
     def model_digest(self) -> str:
         """Of what only the model and its test depend on."""
-        encoding = self.encoding
-        words = repr(
-            (encoding.labels, encoding.target.names, encoding.target.classes, encoding.ids)
-        )
-        test = (self.test.x, self.test.truth, self.test.units) if self.test else ()
-        return _digest([np.frombuffer(words.encode(), np.uint8)], test)
+        test = (self.test_x, self.test.truth, self.test.units) if self.test else ()
+        return _digest([_as_array(self.encoding.to_json())], test)
 
     def has_twin(self) -> Array:
         """For each test row, whether a tuning row has the same inputs."""
-        assert self.test
-        return np.isin(row_hashes(list(self.test.x.T)), row_hashes(list(self.problem.x.T)))
+        return np.isin(row_hashes(list(self.test_x.T)), row_hashes(list(self.problem.x.T)))
 
     def about(self) -> dict[str, Any]:
         target = self.encoding.target
@@ -93,9 +114,19 @@ class Dataset:
             "outputs": self.problem.outputs,
             "tuning_rows": len(self.truth),
             "test_rows": len(self.test.truth) if self.test else 0,
+            "ordered": self.is_ordered,
             "notes": list(self.notes),
             "warnings": list(self.warnings),
         }
+
+
+def comparable(column: Column) -> Array:
+    """Its values, with equal bytes wherever they are equal."""
+    return np.where(np.isnan(column.values), np.inf, column.values)
+
+
+def _as_array(words: object) -> Array:
+    return np.frombuffer(repr(words).encode(errors="replace"), np.uint8)
 
 
 def _schedule(rows: int) -> dict[str, int]:

@@ -3,9 +3,8 @@
 Rows are split in *units*: those that share a group, or are identical, always go together.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -14,6 +13,10 @@ from hpsearch.core.problem import Array, Split
 from hpsearch.data.column import Column
 
 _SINGLE_SPLIT_PARTS = 5  # so a single split is 80/20
+# In time, a fold validates on as long a stretch as a test usually has, so that it meets a like
+# drift. The first fold trains on this share of the rows, and the last on all but that stretch.
+_EARLIEST_ORIGIN, _HORIZON = 0.6, 0.2
+_LEAST_KEPT = 0.5  # of the rows that come before a cut by their group's start
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +32,23 @@ class Rows:
             self.units[rows], self.strata[rows], None if self.times is None else self.times[rows]
         )
 
+    def before(self, later: Array) -> Array:
+        """A mask of the rows that a network may learn from, if it is to score the `later` ones."""
+        if self.times is None or not later.any():
+            return ~later
+        progress = _progress(self)
+        begun = progress < progress[later].min()
+        earlier = begun & (self.times < self.times[later].min())
+        if earlier.sum() < _LEAST_KEPT * begun.sum():
+            raise _conflict()
+        return earlier
+
 
 def hold_back(rows: Rows, share: float, seed: int) -> Array:
     """A mask of the test rows: the latest, or a stratified sample."""
     if rows.times is not None:
-        return _progress(rows) >= 1 - share
+        progress = _progress(rows)
+        return progress >= (_cut(rows, progress, 1 - share) if share else np.inf)
     rng = np.random.default_rng((seed, 0, 2))
     place = _dealing_order(rows, rng) + rng.random()
     held = np.floor(place * share) > np.floor((place - 1) * share)
@@ -42,24 +57,54 @@ def hold_back(rows: Rows, share: float, seed: int) -> Array:
 
 
 def make_splits(rows: Rows, folds: int, seed: int) -> tuple[Split, ...]:
-    """`folds` splits. For a single one, the other four 80/20 splits follow it, for finalists."""
-    if rows.times is not None:
-        # Train on the past alone. Together, the folds validate on the later half or fifth.
-        progress, edges = _progress(rows), np.linspace(0.5 if folds > 1 else 0.8, 1, folds + 1)
-        masks = [(progress < a, (a <= progress) & (progress < b)) for a, b in pairwise(edges)]
-    else:
-        count = folds if folds > 1 else min(_SINGLE_SPLIT_PARTS, len(np.unique(rows.units)))
-        part = _dealing_order(rows, np.random.default_rng((seed, 0, 3))) % count
-        masks = [(part != index, part == index) for index in range(count)]
-    if not all(train.any() and valid.any() for train, valid in masks):
-        distinct = len(np.unique(rows.units if rows.times is None else _progress(rows)))
+    """The search's `folds` splits, and then any that only the model needs.
+
+    A single split is followed by the other four 80/20 splits. Splits in time are followed by five
+    that ignore it, between which the model learns from every row up to the latest.
+    """
+    count = folds if folds > 1 and rows.times is None else _SINGLE_SPLIT_PARTS
+    distinct = len(np.unique(rows.units))
+    if distinct < (max(2, folds) if rows.times is None else 2):
         raise InputError(
-            f"too few tuning rows, groups or times ({distinct}) for --folds {folds}; "
+            f"too few tuning rows or groups ({distinct}) for --folds {folds}; "
             "give more data, or fewer folds"
         )
+    count = min(count, distinct)
+    part = _dealing_order(rows, np.random.default_rng((seed, 0, 3))) % count
+    masks = [] if rows.times is None else list(_forward_splits(rows, folds))
+    masks += [(part != index, part == index) for index in range(count)]
     return tuple(
         Split(_numbers(train), _numbers(valid), (seed, index, 4))
         for index, (train, valid) in enumerate(masks)
+    )
+
+
+def _forward_splits(rows: Rows, folds: int) -> Iterator[tuple[Array, Array]]:
+    progress = _progress(rows)
+    for share in np.linspace(1 - _HORIZON, _EARLIEST_ORIGIN, folds):
+        origin = _cut(rows, progress, share)
+        valid = (origin <= progress) & (progress < origin + _HORIZON)
+        yield rows.before(valid), valid
+
+
+def _cut(rows: Rows, progress: Array, share: float) -> float:
+    """The progress nearest to `share` at which rows can be parted. Equal times stay together."""
+    places = np.unique(progress)[1:]
+    if not len(places):
+        if len(np.unique(rows.units)) < len(progress):
+            raise _conflict()
+        raise InputError(
+            "has too few distinct times for --order-by, which needs three: one each to train, "
+            "validate and test on"
+        )
+    return float(places[np.abs(places - share).argmin()])
+
+
+def _conflict() -> InputError:
+    return InputError(
+        "--group and --order-by cannot both hold, because the groups span the same times. To "
+        "forecast later rows of known groups, leave out --group; to predict for new groups, "
+        "leave out --order-by"
     )
 
 

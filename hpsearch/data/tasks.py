@@ -17,7 +17,7 @@ from hpsearch.core.settings import READING, TABLE, Settings, written
 from hpsearch.data.column import NUMBER, Column
 from hpsearch.data.dataset import Dataset, Test
 from hpsearch.data.encoding import Encoding
-from hpsearch.data.features import Number, encode, learn_signal
+from hpsearch.data.features import Number, learn_signal
 from hpsearch.data.splits import Rows
 from hpsearch.data.target import Target
 
@@ -63,7 +63,7 @@ def load_task(name: str, settings: Settings, as_signal: bool) -> Dataset:
             coded.truth(tuning[-1:]),
             Rows(np.arange(len(labels)), labels),
         ),
-        Test(encode(features, test[:-1]), coded.truth(test[-1:]), np.arange(task.is_test.sum())),
+        Test(test[:-1], coded.truth(test[-1:]), np.arange(task.is_test.sum())),
         settings,
         epochs=task.epochs,
         batch_size=task.batch_size,

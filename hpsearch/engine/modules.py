@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -12,9 +13,12 @@ from torch.nn import functional
 from hpsearch.core.config import OWN_NETWORK, Config
 from hpsearch.core.errors import InputError
 from hpsearch.core.problem import Array, Weights
-from hpsearch.engine.network import Build, NetworkError
+from hpsearch.engine.network import PROBE, Build, NetworkError
 
 _ACTIVATIONS = {"relu": nn.ReLU, "sigmoid": nn.Sigmoid, "tanh": nn.Tanh, "linear": nn.Identity}
+
+_PROBE_ROWS = 64
+_ROUNDING = 1e-3  # of the largest output: more than processors differ by
 
 # PyTorch's layers draw from one generator for the whole process.
 _GENERATOR = threading.RLock()
@@ -59,11 +63,31 @@ def restored(
     else:
         module = BuiltIn(config, inputs, outputs)
     try:
-        module.load_state_dict({n: torch.tensor(w) for n, w in weights.items()}, assign=True)
+        state = {name: torch.tensor(array) for name, array in weights.items() if name != PROBE}
+        module.load_state_dict(state, assign=True)
     except RuntimeError as error:
         detail = " ".join(str(error).split())[:200]
         raise InputError(f"the network does not fit the stored weights: {detail}") from None
+    if PROBE in weights:
+        then, now = weights[PROBE], probe(module.eval(), inputs)
+        if not np.allclose(now, then, 0, _ROUNDING * np.abs(then).max(), equal_nan=True):
+            raise InputError(
+                "the network's code is not the one that these weights were trained in; "
+                "restore that code, or run the study again to train the new one"
+            )
     return module.eval()
+
+
+@torch.no_grad()
+def probe(module: nn.Module, inputs: int, device: str = "cpu") -> Array:
+    """Its outputs on some fixed rows. Kept with its weights, they show whether its code changed.
+
+    A digest of the code would not do: it differs between versions of Python.
+    """
+    waves = np.sin(np.arange(_PROBE_ROWS * inputs) ** 1.5).reshape(_PROBE_ROWS, inputs)
+    x = waves * np.linspace(0.2, 4, _PROBE_ROWS)[:, None]
+    with seeded(0):
+        return module(torch.tensor(x, dtype=torch.float32, device=device)).cpu().numpy()
 
 
 def own_module(build: Build, config: Config, inputs: int, outputs: int, seed: int) -> nn.Module:

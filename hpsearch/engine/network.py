@@ -14,6 +14,8 @@ from hpsearch.core.trial import Trial
 
 Build = Callable[..., Any]  # the user's build(params, inputs, outputs) -> nn.Module
 
+PROBE = "hpsearch probe"  # among such a network's weights: its outputs on some fixed rows
+
 
 class NetworkError(Exception):
     """The user's own network cannot be built or run. Its trial fails; the search goes on."""

@@ -14,9 +14,9 @@ from torch import Tensor, nn, optim
 from torch.nn import functional
 
 from hpsearch.core.config import OWN_NETWORK
-from hpsearch.core.problem import Problem
+from hpsearch.core.problem import Problem, Weights
 from hpsearch.engine import modules, rules
-from hpsearch.engine.network import Build, Start, Stop, Stretch, named
+from hpsearch.engine.network import PROBE, Build, Start, Stop, Stretch, named
 
 _OPTIMIZERS: dict[str, Callable[..., optim.Optimizer]] = {
     "sgd": optim.SGD,
@@ -68,8 +68,16 @@ class TorchNetwork:
             if self._stop.value:
                 break
             if self._start.finalist:
-                history.append(modules.weights_of(self._module))
+                history.append(self._weights())
         return Stretch(losses, history.__getitem__)
+
+    def _weights(self) -> Weights:
+        weights = modules.weights_of(self._module)
+        if self._own:
+            inputs, device = self._start.problem.inputs, self._engine.device
+            with modules.blaming_the_network():
+                weights[PROBE] = modules.probe(self._module, inputs, device)
+        return weights
 
     def _initial_module(self) -> nn.Module:
         start, build = self._start, self._engine.build

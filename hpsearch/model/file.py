@@ -1,12 +1,9 @@
 """The model as safetensors: weights, and JSON for the rest. Reading one runs no code from it."""
 
-import json
 from dataclasses import replace
 from typing import Any
 
-from safetensors import SafetensorError
-from safetensors import numpy as safetensors
-
+from hpsearch.core import sealed
 from hpsearch.core.config import Config
 from hpsearch.core.errors import InputError
 from hpsearch.data.encoding import Encoding
@@ -24,9 +21,7 @@ def to_bytes(model: Model) -> bytes:
         for name, array in member.weights.items()
     }
     configs = [member.config.params for member in model.members]
-    return safetensors.save(
-        tensors, {"hpsearch": json.dumps(description(model) | {"members": configs})}
-    )
+    return sealed.save(tensors, description(model) | {"members": configs, "table": model.table})
 
 
 def description(model: Model) -> dict[str, Any]:
@@ -35,28 +30,26 @@ def description(model: Model) -> dict[str, Any]:
 
 
 def from_bytes(data: bytes) -> Model:
+    tensors, stored = sealed.load(data)
     try:
-        tensors = safetensors.load(data)
-        # The library reads metadata from files only. The header is its length, and then JSON.
-        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-        stored = json.loads(header["__metadata__"]["hpsearch"])
         if stored["format"] > FORMAT:
             raise InputError(
                 f"is in format {stored['format']} from a newer hpsearch; upgrade hpsearch"
             )
         if stored["format"] == 1:
-            stored["encoding"] = encoding_from_format_1(stored["encoding"])
+            stored |= {"encoding": encoding_from_format_1(stored["encoding"]), "table": None}
+        elif sealed.CHECKSUM not in stored:
+            raise sealed.damaged()
         members = tuple(Member(Config.of(params), {}) for params in stored["members"])
         for key in sorted(tensors):
             index, _, name = key.partition("/")
             members[int(index)].weights[name] = tensors[key]
-        return Model(
-            Encoding.from_json(stored["encoding"]), members, stored["threshold"], stored["network"]
-        )
+        facts = stored["threshold"], stored["network"], stored["table"]
+        return Model(Encoding.from_json(stored["encoding"]), members, *facts)
     except InputError:
         raise
-    except (SafetensorError, LookupError, TypeError, ValueError):
-        raise InputError("is damaged, or is not a model that hpsearch exported") from None
+    except (LookupError, TypeError, ValueError):
+        raise sealed.damaged() from None
 
 
 def with_network(model: Model, build: Build | None) -> Model:

@@ -1,7 +1,7 @@
 """Predicting from raw rows."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -42,7 +42,7 @@ class Model:
     members: tuple[Member, ...]
     threshold: float = 0.5
     network: str | None = None  # the name of the user's own
-    code: Mapping[str, Any] | None = None  # what tells whether that network is still the same
+    table: str | None = None  # a digest of the file that it was trained on
     build: Build | None = None  # never stored: the user supplies it again
 
     def __repr__(self) -> str:

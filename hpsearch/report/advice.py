@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-from hpsearch.core.config import BASE_LR, Params
-from hpsearch.core.dimensions import Dimension, Range
+from hpsearch.core.config import Params
+from hpsearch.core.dimensions import Range
 from hpsearch.core.space import LR_MULTIPLE, Space
 from hpsearch.core.trial import Record
 
@@ -18,7 +18,7 @@ def edges(space: Space, best: Sequence[Record]) -> dict[str, str]:
     """The hyperparameters whose best values sit at the `low` or `high` end of their range."""
     found = {}
     for name, dimension in space.varied.items():
-        positions = list(_positions(name, dimension, [record.params for record in best[:3]]))
+        positions = list(_positions(space, name, [record.params for record in best[:3]]))
         if not positions:
             continue
         if positions[0] >= 0.9 and median(positions) >= 0.7:
@@ -42,13 +42,14 @@ def still_improving(best: Sequence[Record], finished: int) -> bool | None:
     )
 
 
-def _positions(name: str, dimension: Dimension, trials: list[Params]) -> Iterator[float]:
+def _positions(space: Space, name: str, trials: list[Params]) -> Iterator[float]:
     """How far along the dimension each trial lies, from 0 to 1."""
+    dimension = space.dimensions[name]
     if not isinstance(dimension, Range) and (not dimension.ordered or len(dimension.values) < 3):
         return
     for params in trials:
         if name == LR_MULTIPLE:
-            value = float(params["lr"]) / BASE_LR[str(params["optimizer"])]
+            value = space.multiple(params)
         elif name in params:
             value = float(params[name])
         else:

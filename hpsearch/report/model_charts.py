@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
-from safetensors import numpy as safetensors
 
+from hpsearch.core import sealed
 from hpsearch.core.problem import Array
 from hpsearch.report import charts
 from hpsearch.report.charts import Chart, axis, chart
@@ -78,7 +78,7 @@ def overfitting(summary: Summary) -> Iterator[Chart]:
 def mistakes(summary: Summary) -> Iterator[Chart]:
     if summary.final is None or "test" not in summary.verdict:
         return
-    evidence, kind = safetensors.load(summary.final.evidence), summary.study.spec.kind
+    evidence, kind = sealed.load(summary.final.evidence)[0], summary.study.spec.kind
     truth, outputs, names = evidence["truth"], evidence["outputs"], summary.study.about["target"]
     if kind == "multilabel":
         wrong = ((outputs >= 0.5) != truth).mean(axis=0).tolist()

@@ -33,7 +33,7 @@ def render(summaries: Sequence[Summary]) -> str:
         # The page is for sending on, and the folders of this machine are not.
         command=command(with_paths(summary.repeating_options(), lambda path: Path(path).name)),
         comparison=_comparison(summaries) if len(summaries) > 1 else None,
-        same_data=len({each.study.spec.data for each in summaries}) == 1,
+        same_data=len({each.study.spec.inputs.digest for each in summaries}) == 1,
         mattered=[*search_charts.what_mattered(summary), *model_charts.columns(summary)],
         progress=list(search_charts.progress(summaries)),
         overfitting=list(model_charts.overfitting(summary)),

@@ -7,6 +7,7 @@ from typing import Any
 
 from hpsearch.core.errors import SearchError
 from hpsearch.core.request import Options
+from hpsearch.core.settings import SETTINGS
 from hpsearch.core.trial import COMPLETE, DIVERGED, PRUNED, UNFINISHED, Record, ranked
 from hpsearch.report import advice
 from hpsearch.report.text import counted, figure, loss_name, metric_name, span
@@ -38,6 +39,7 @@ class Summary:
     study: studies.Study
     trials: list[Record]
     final: records.Final | None
+    successor: str | None = None  # the name of the study that has taken its place
 
     @classmethod
     def load(cls, database: Database, study: studies.Study) -> "Summary":
@@ -45,8 +47,18 @@ class Summary:
 
     def refreshed(self, database: Database) -> "Summary":
         """With the model, and the study's name and status, as they are now."""
-        now = next((s for s in studies.all_studies(database) if s.id == self.study.id), self.study)
-        return replace(self, study=now, final=records.final(database, now))
+        stored = studies.all_studies(database)
+        now = next((study for study in stored if study.id == self.study.id), self.study)
+        later = studies.successor(now, stored)
+        final = records.final(database, now)
+        return replace(self, study=now, final=final, successor=later.name if later else None)
+
+    @property
+    def superseded(self) -> str | None:
+        return self.successor and (
+            f"{self.study.name} has been superseded by {self.successor}, which the same command "
+            "made after its data or code had changed."
+        )
 
     @cached_property
     def best(self) -> list[Record]:
@@ -104,6 +116,10 @@ class Summary:
     def repeating_options(self) -> Options:
         """The source and settings that give this study again."""
         options = {key: value for key, value in self.study.options.items() if key != "time"}
+        owned = self.study.spec.settings()  # where today's default is another, the study's own
+        options |= {
+            key: value for key, value in owned.items() if SETTINGS[key].default not in (None, value)
+        }
         ended = self.study.status == studies.DONE
         options["trials"] = self.finished if ended else self.study.budget
         rule = self.final.rule if self.final else None
@@ -120,6 +136,7 @@ class Summary:
         about, spec = self.study.about, self.study.spec
         detected = f" ({about['classes'][1]} is positive)" if spec.kind == "binary" else ""
         scheme = f"{spec.folds} folds" if spec.folds > 1 else "one 80/20 split"
+        scheme += " in time order" if about.get("ordered") else ""
         return (
             f"{spec.kind.capitalize()}: {', '.join(about['target'])}{detected} from "
             f"{counted(about['columns'], 'column')}; {about['tuning_rows']:,} tuning rows, {scheme}"
@@ -185,6 +202,7 @@ class Summary:
 
     def remarks(self) -> list[str]:
         space, remarks = self.study.spec.space, self.errors
+        remarks += filter(None, [self.superseded])
         if self.study.status == studies.STOPPED:
             remarks.append("The study was stopped; the same command resumes it.")
         if self._rechecks and self.best[0].number != self.verdict["finalists"][0]["number"]:

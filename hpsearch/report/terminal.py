@@ -14,6 +14,10 @@ _MOST_CLASSES, _MOST_WEIGHTS = 4, 12
 def report(summary: Summary, top: int) -> str:
     verdict = summary.verdict
     sections = [_wrapped(f"{summary.study.name}, {summary.headline}", summary.data)]
+    about = summary.study.about
+    sections[0] += _wrapped(
+        " ".join(about["notes"]), *(f"Warning: {w}." for w in about["warnings"])
+    )
     if summary.best:
         sections.append(aligned(summary.leaderboard(top)) + _wrapped(*_structure(verdict)))
     if "test" in verdict:

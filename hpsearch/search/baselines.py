@@ -26,7 +26,7 @@ def fit_baselines(dataset: Dataset, seed: int, threads: int) -> Baselines:
     assert dataset.test
     x, truth, loss = dataset.problem.x, dataset.truth, dataset.problem.loss
     guess = np.median(truth, axis=0) if loss == "mae" else truth.mean(axis=0, dtype=np.float64)
-    outputs = {"constant": np.tile(guess, (len(dataset.test.x), 1))}
+    outputs = {"constant": np.tile(guess, (len(dataset.test_x), 1))}
     targets = [truth.argmax(axis=1)] if loss == "cross_entropy" else list(truth.T)
     with (
         threadpool_limits(1 if x.size < _SHARED_CELLS else threads),
@@ -38,7 +38,7 @@ def fit_baselines(dataset: Dataset, seed: int, threads: int) -> Baselines:
         }
         for name, models in fitted.items():
             pairs = zip(models, targets, strict=True)
-            outputs[name] = np.hstack([_outputs(m, dataset.test.x, y, loss) for m, y in pairs])
+            outputs[name] = np.hstack([_outputs(m, dataset.test_x, y, loss) for m, y in pairs])
     weights = fitted["linear"][0].coef_.ravel() if truth.shape[1] == 1 else None
     return Baselines(outputs, weights)
 

@@ -6,7 +6,7 @@ from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass
 
-from hpsearch.core.errors import SearchError
+from hpsearch.core.errors import SearchError, within
 from hpsearch.core.machine import usable_cores
 from hpsearch.core.trial import Record
 from hpsearch.engine.network import Build
@@ -108,4 +108,5 @@ def thresholded(final: Final, study: studies.Study, rule: str | None) -> Final:
         return final
     from hpsearch.search.verdict import with_threshold
 
-    return with_threshold(final, study.spec, rule)
+    with within(study.name):
+        return with_threshold(final, study.spec, rule)

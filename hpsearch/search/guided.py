@@ -17,16 +17,12 @@ from hpsearch.core.dimensions import Dimension, Range
 from hpsearch.search.history import History
 from hpsearch.store.optuna_studies import study_in_memory
 
-_CANDIDATES = 48  # for each TPE proposal: twice the default costs little, and found lower losses
-
-# Each time this many more results are in, the history is cut back to the best and the latest.
-_KEPT = {"tpe": 100, "gp": 50}
-
 
 class Guide:
     def __init__(self, history: History) -> None:
         self._history, self._space = history, history.spec.space
-        self._is_tpe, self._kept = history.spec.sampler == "tpe", _KEPT[history.spec.sampler]
+        self._is_tpe, self._steering = history.spec.sampler == "tpe", history.spec.steering
+        self._kept = self._steering.tpe_history if self._is_tpe else self._steering.gp_history
         self._distributions = {name: _distribution(d) for name, d in self._space.varied.items()}
         self._study = study_in_memory()
         self._cut = self._shown = 0  # it holds a selection below `_cut`, and all up to `_shown`
@@ -47,7 +43,10 @@ class Guide:
     def _sampler(self, seed: int) -> Iterator[optuna.samplers.BaseSampler]:
         if self._is_tpe:
             yield optuna.samplers.TPESampler(
-                seed=seed, n_startup_trials=0, n_ei_candidates=_CANDIDATES, constant_liar=True
+                seed=seed,
+                n_startup_trials=0,
+                n_ei_candidates=self._steering.candidates,
+                constant_liar=True,
             )
             return
         from hpsearch.engine.modules import one_thread

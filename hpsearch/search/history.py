@@ -10,9 +10,7 @@ from dataclasses import replace
 from hpsearch.core.config import Params, Value
 from hpsearch.core.spec import Spec
 from hpsearch.core.trial import Result, Trial
-from hpsearch.search.pruning import Pruner, charged
-
-WIDEST_GUIDED_WINDOW = 32  # TPE degrades with more proposals in flight
+from hpsearch.search.pruning import Pruner
 
 
 class History:
@@ -22,7 +20,7 @@ class History:
         self.scores: dict[int, float] = {}  # of finished trials: what samplers minimise
         self._values: list[tuple[Value, ...]] = []  # each trial's point, without the names
         self._seen: set[int] = set()
-        self._pruner = Pruner(spec.most_epochs) if spec.pruner == "asha" else None
+        self._pruner = Pruner(spec.steering) if spec.pruner == "asha" else None
 
     def __len__(self) -> int:
         return len(self._values)
@@ -46,7 +44,7 @@ class History:
     def add_result(self, result: Result) -> None:
         # A trial that diverged or failed is the worst of results, not a missing one.
         loss = math.inf if result.val_loss is None else result.val_loss
-        self.scores[result.number] = charged(loss, result.parameters)
+        self.scores[result.number] = self.spec.steering.penalized(loss, result.parameters)
         if self._pruner:
             self._pruner.add(result)
         while self.settled in self.scores:
@@ -56,7 +54,8 @@ class History:
         """The window widens as a study grows: recent results matter less, and cores idle less."""
         if not self._pruner and self.spec.sampler in ("grid", "random"):
             return 0
-        return max(0, number - max(self.spec.window, min(number // 4, WIDEST_GUIDED_WINDOW)))
+        grown = min(number // 4, self.spec.steering.widest_window)
+        return max(0, number - max(self.spec.window, grown))
 
     def is_ready(self, number: int) -> bool:
         return self.horizon(number) <= self.settled
@@ -64,7 +63,8 @@ class History:
     def trial(self, number: int) -> Trial:
         spec = self.spec
         config = spec.config(spec.space.params(self.point(number)))
-        trial = Trial(number, config, (spec.seed, number), tuple(range(spec.folds)), spec.patience)
+        seed, folds = (spec.seed, number), tuple(range(spec.folds))
+        trial = Trial(number, config, seed, folds, spec.patience, steering=spec.steering)
         if not self._pruner or number < len(spec.starts):
             return trial
         cutoffs, leading_loss = self._pruner.limits(self.horizon(number))

@@ -9,6 +9,7 @@ import numpy as np
 from hpsearch.core.config import OWN_NETWORK
 from hpsearch.core.problem import Array
 from hpsearch.data.dataset import Dataset
+from hpsearch.engine.network import PROBE
 from hpsearch.model.model import Member, Model
 from hpsearch.search.metrics import row_losses
 
@@ -20,7 +21,7 @@ def layers(member: Member) -> list[dict[str, Any]]:
     """Each layer's name, weight shape and number of parameters."""
     grouped: dict[str, list[Array]] = {}
     for name, array in member.weights.items():
-        if not name.endswith(("running_mean", "running_var", "num_batches_tracked")):
+        if not name.endswith(("running_mean", "running_var", "num_batches_tracked", PROBE)):
             grouped.setdefault(name.rpartition(".")[0] or name, []).append(array)
     config, names = member.config, list(grouped)
     if config.network != OWN_NETWORK:

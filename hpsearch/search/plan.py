@@ -2,24 +2,25 @@
 
 import logging
 import math
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from hpsearch.core.config import Params
-from hpsearch.core.errors import InputError, listing, unknown
+from hpsearch.core.errors import InputError, listing
 from hpsearch.core.machine import require_memory, usable_cores
-from hpsearch.core.request import IN_MEMORY, Request
-from hpsearch.core.settings import TASKS, Settings
+from hpsearch.core.request import Request
 from hpsearch.core.space import Space
 from hpsearch.core.spec import Spec
 from hpsearch.core.trial import ranked
 from hpsearch.data.dataset import Dataset
-from hpsearch.search.history import WIDEST_GUIDED_WINDOW
+from hpsearch.search.drafting import Drafter
+from hpsearch.search.matching import Change, candidates, with_stored_options
 from hpsearch.store import records, studies
 from hpsearch.store.database import Database
 
 _DEFAULT_TRIALS, _LARGEST_WHOLE_GRID = 100, 100_000
-_STARTS = 5  # configurations that --from takes
+_STARTS = 5  # configurations that a study takes from another
 
 log = logging.getLogger(__name__)
 
@@ -29,102 +30,112 @@ class Plan:
     request: Request
     dataset: Dataset
     spec: Spec
-    budget: int
+    resumes: studies.Study | None = None
+    change: Change | None = None  # from the latest study of this name, if it is not resumed
 
     @classmethod
-    def of(cls, request: Request) -> "Plan":
-        settings, dataset = request.settings, _load(request)
-        for note in dataset.notes:
-            log.info("%s", note)
-        for warning in dataset.warnings:
-            log.warning("%s", warning)
-        schedule = dataset.epochs, dataset.batch_size
-        space = Space.build(settings.space, dict(settings.param), *schedule, bool(settings.network))
-        spec = Spec(
-            data=dataset.digest,
-            kind=dataset.encoding.target.kind,
-            loss=dataset.problem.loss,
-            unscaled_target=settings.unscaled_target,
-            space=space.gridded() if settings.sampler == "grid" else space,
-            network=request.network_name,
-            sampler=settings.sampler,
-            folds=dataset.folds,
-            pruner=settings.pruner,
-            patience=settings.patience,
-            seed=settings.seed,
-            start_from=settings.from_,
-            epochs=dataset.epochs,
-            batch_size=dataset.batch_size,
-        )
-        _check_fit(spec, dataset, settings)
-        return cls(request, dataset, spec, _budget(spec, settings.trials))
+    def of(
+        cls,
+        request: Request,
+        stored: Sequence[studies.Study] = (),
+        code: str | None = None,
+        queued: bool = False,
+    ) -> "Plan":
+        """Resume the one of the `stored` studies that the request describes, or plan a new one.
 
-    def enter(self, database: Database, width: int) -> studies.Study:
-        """Find or create the study. `width` is how many trials will train at once."""
-        request, settings = self.request, self.request.settings
-        if self.spec.sampler in ("tpe", "gp"):
-            width = min(width, WIDEST_GUIDED_WINDOW)
+        `code` is the digest of the user's own network. A `queued` request comes from the store.
+        """
+        is_named = request.settings.study is not None
+        if queued:
+            earlier = [study for study in stored if study.name == request.name]
+        else:
+            earlier = candidates(request, stored)
+            request = with_stored_options(request, earlier[0]) if earlier and is_named else request
+        plan = cls._matched(request, earlier, Drafter(request, code))
+        if plan.change and (is_named or queued):
+            plan.change.require_a_successor(queued)
+        plan._check()
+        return plan
+
+    @classmethod
+    def _matched(cls, request: Request, earlier: list[studies.Study], drafter: Drafter) -> "Plan":
+        (dataset, fresh), changes = drafter.draft(), []
+        for study in earlier:
+            wanted = fresh
+            with suppress(InputError):  # its settings need not suit this table
+                wanted = drafter.draft(like=study.spec)[1]
+                if not study.spec.differences(wanted):
+                    return cls(request, *drafter.resume(study.spec), resumes=study)
+            changes.append(Change(study, wanted, request.options(), dataset.about()))
+        nearest = min(changes, key=lambda change: len(change.settings), default=None)
+        return cls(request, dataset, fresh, change=nearest)
+
+    @property
+    def budget(self) -> int:
+        spec, trials = self.spec, self.request.settings.trials
+        if trials is None and self.resumes:
+            return self.resumes.budget
+        usual = math.inf if spec.sampler == "grid" else _DEFAULT_TRIALS
+        return int(min(spec.space.size, trials or usual))
+
+    def enter(self, database: Database, queued: bool = False) -> studies.Study:
+        """Open the study, creating it if it is new. A `queued` one keeps its budget and status."""
+        if queued and self.resumes:
+            return studies.adopt(database, self.resumes, self.spec)
+        settings, change, spec = self.request.settings, self.change, self.spec
+        if settings.from_ and not self.resumes:
+            starts = _best_points(database, studies.find(database, settings.from_), spec.space)
+            if not starts:
+                raise InputError(
+                    f"--from {settings.from_}: that study has no complete trial yet; run it first"
+                )
+            spec = replace(spec, starts=starts)
+        is_successor = queued or (change is not None and change.is_our_doing)
+        if change and is_successor:
+            starts = _best_points(database, change.study, spec.space)
+            spec = replace(spec, starts=starts or spec.starts, follows=change.study.id)
         draft = studies.Draft(
-            name=request.name,
-            exact_name=settings.study is not None,
-            spec=replace(self.spec, window=max(self.spec.window, width)),
-            options=request.options(),
+            name=change.study.stem if change and is_successor else self.request.name,
+            exact_name=settings.study is not None and not change,
+            resumes=self.resumes.id if self.resumes else None,
+            spec=spec,
+            options=self.request.options(),
             about=self.dataset.about(),
             budget=self.budget,
             exact_budget=settings.trials is not None,
         )
-        if settings.from_ and not studies.is_stored(database, draft):
-            starts = _best_points(database, settings.from_, self.spec.space)
-            draft = replace(draft, spec=replace(draft.spec, starts=starts))
-        return studies.enter(database, draft)
-
-    def queued(self, database: Database) -> studies.Study:
-        """The stored study that this plan was rebuilt from."""
-        study = studies.find(database, self.request.name)
-        if study.spec.differences(self.spec):
-            raise InputError("its data has changed since it was submitted; submit it again")
+        study = studies.enter(database, draft)
+        if change:
+            level = logging.INFO if change.settings else logging.WARNING
+            log.log(level, "%s.", change.announcement(study))
+            if is_successor:
+                studies.pause(database, change.study)  # or workers would take it up for ever
         return study
 
-
-def _load(request: Request) -> Dataset:
-    source, settings = request.source, request.settings
-    as_signal = "conv1d" in dict(settings.param).get("network", ())
-    if any(isinstance(table, str) and table == IN_MEMORY for table in (source, settings.test)):
-        raise InputError("its data was a table in memory; resume it from Python")
-    if isinstance(source, str) and source in TASKS:
-        from hpsearch.data.tasks import load_task
-
-        return load_task(source, settings, as_signal)
-    if isinstance(source, str) and source.isalpha() and not Path(source).exists():
-        raise unknown("task or file", source, TASKS)
-    from hpsearch.data.tables import load_table
-
-    return load_table(source, settings, as_signal)
-
-
-def _budget(spec: Spec, trials: int | None) -> int:
-    size = spec.space.size
-    if trials is None and spec.sampler == "grid" and size > _LARGEST_WHOLE_GRID:
-        raise InputError(f"the grid has {size:,} points; narrow it, or give --trials for a sample")
-    return int(min(size, trials or (math.inf if spec.sampler == "grid" else _DEFAULT_TRIALS)))
-
-
-def _check_fit(spec: Spec, dataset: Dataset, settings: Settings) -> None:
-    space, problem = spec.space, dataset.problem
-    if idle := [name for name, _ in settings.param if name not in space.dimensions]:
-        log.warning(
-            "%s has no effect on this kind and depth of network, and was left out", listing(idle)
-        )
-    if not spec.network:
-        largest = spec.config(space.params(space.at([1.0] * len(space.dimensions))))
-        networks = spec.folds + (settings.jobs or usable_cores())
-        needed = 20 * networks * largest.parameters(problem.inputs, problem.outputs)
-        require_memory(needed, "the largest network", "lower units, depth, --folds or --jobs")
+    def _check(self) -> None:
+        for note in self.dataset.notes:
+            log.info("%s", note)
+        for warning in self.dataset.warnings:
+            log.warning("%s", warning)
+        spec, settings, problem = self.spec, self.request.settings, self.dataset.problem
+        if idle := [name for name, _ in settings.param if name not in spec.space.dimensions]:
+            log.warning(
+                "%s has no effect on this kind and depth of network, and was left out",
+                listing(idle),
+            )
+        if settings.trials is None and self.budget > _LARGEST_WHOLE_GRID and not self.resumes:
+            raise InputError(
+                f"the grid has {self.budget:,} points; narrow it, or give --trials for a sample"
+            )
+        if not spec.network:
+            space = spec.space
+            largest = spec.config(space.params(space.at([1.0] * len(space.dimensions))))
+            networks = spec.folds + (settings.jobs or usable_cores())
+            needed = 20 * networks * largest.parameters(problem.inputs, problem.outputs)
+            require_memory(needed, "the largest network", "lower units, depth, --folds or --jobs")
 
 
-def _best_points(database: Database, name: str, space: Space) -> tuple[Params, ...]:
-    best = ranked(records.records(database, studies.find(database, name)))[:_STARTS]
-    if not best:
-        raise InputError(f"--from {name}: that study has no complete trial yet; run it first")
+def _best_points(database: Database, study: studies.Study, space: Space) -> tuple[Params, ...]:
+    best = ranked(records.records(database, study))[:_STARTS]
     points = [space.nearest(record.params) for record in best]
     return tuple({repr(space.params(point)): point for point in points}.values())

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from hpsearch.search.guided import Guide
 
 _LARGEST_SHUFFLE = 10**7  # a larger space is sampled, and then repeats are rare
-_FIRST_RESULTS = 8  # that TPE or GP needs before it leads
 _TRIES = 20  # at a new random point, before looking through a finite space in order
 
 
@@ -31,7 +30,7 @@ class Sampler:
         spec, rng = self._spec, np.random.default_rng((self._spec.seed, number))
         yield from spec.starts[number : number + 1]
         if spec.sampler in ("tpe", "gp") and self._space.varied:
-            if self._history.horizon(number) >= _FIRST_RESULTS:
+            if self._history.horizon(number) >= spec.steering.first_results:
                 yield from (self._guide.suggest(number, int(rng.integers(2**32))) for _ in range(3))
             else:
                 yield self._first_point(number - len(spec.starts))
@@ -49,11 +48,12 @@ class Sampler:
 
     def _first_point(self, index: int) -> Params:
         """Latin hypercubes cover the promising part of the space evenly."""
-        block, row = divmod(max(index, 0), _FIRST_RESULTS)
+        count, promising = self._spec.steering.first_results, self._space.promising
+        block, row = divmod(max(index, 0), count)
         rng = np.random.default_rng((self._spec.seed, block, 1))
-        strata = np.tile(np.arange(_FIRST_RESULTS), (len(self._space.dimensions), 1))
-        positions = (rng.permuted(strata, axis=1) + rng.random(strata.shape)) / _FIRST_RESULTS
-        low, high = np.transpose([self._space.promising(name) for name in self._space.dimensions])
+        strata = np.tile(np.arange(count), (len(self._space.dimensions), 1))
+        positions = (rng.permuted(strata, axis=1) + rng.random(strata.shape)) / count
+        low, high = np.transpose([promising.get(name, (0, 1)) for name in self._space.dimensions])
         return self._space.at((low + positions[:, row] * (high - low)).tolist())
 
     @cached_property

@@ -9,11 +9,7 @@ from hpsearch.core.problem import Array, Problem, Weights
 from hpsearch.core.trial import COMPLETE, DIVERGED, FAILED, PRUNED, Fitted, Result, Trial
 from hpsearch.engine.forward import forward, mean_loss
 from hpsearch.engine.network import Build, Start, Stretch
-from hpsearch.search.pruning import charged
 
-# A trial that never gets within this factor of an untrained network's loss has diverged.
-_HOPELESS = 10
-_SHORT_PATIENCE = 10  # epochs, at least
 # The longest stretch: a trial that has diverged should not run on unnoticed.
 _STRETCH = 100
 # A finalist's engine keeps the weights after every epoch of a stretch: this many numbers.
@@ -67,7 +63,10 @@ class Training:
             near = np.flatnonzero(np.array(losses) <= self.best_loss * _NEARLY_BEST)
             self._keeper.keep(stretches, before, int(near[-1]) if len(near) else None)
         self.state = self._ending()
-        if self.state and self.best_loss > _HOPELESS * self._problem.untrained_loss:
+        if (
+            self.state
+            and self.best_loss > self.trial.steering.hopeless * self._problem.untrained_loss
+        ):
             self.state = DIVERGED
 
     def fail(self, error: Exception) -> None:
@@ -101,14 +100,16 @@ class Training:
         """Behind the leaders, a trial waits for a gain only half as long as its best took."""
         if (self.best_loss if self._curve else math.inf) <= self.trial.leading_loss:
             return self.trial.patience
-        return min(self.trial.patience, max(_SHORT_PATIENCE, self._best_epoch // 2))
+        least = self.trial.steering.short_patience
+        return min(self.trial.patience, max(least, self._best_epoch // 2))
 
     def _ending(self) -> str | None:
         done, trial = self.epochs_done, self.trial
         stalled = done - self._best_epoch
         if done >= trial.config.epochs or 0 < trial.patience <= stalled:
             return COMPLETE
-        missed_rung = charged(self.best_loss, self.parameters) > trial.cutoffs.get(done, math.inf)
+        score = trial.steering.penalized(self.best_loss, self.parameters)
+        missed_rung = score > trial.cutoffs.get(done, math.inf)
         return PRUNED if missed_rung or 0 < self._patience <= stalled else None
 
 

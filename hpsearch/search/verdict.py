@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from safetensors import numpy as safetensors
 
+from hpsearch.core import sealed
 from hpsearch.core.errors import InputError
 from hpsearch.core.problem import Array
 from hpsearch.core.spec import Spec
@@ -35,7 +35,7 @@ def judge(
     build: Build | None,
 ) -> Final:
     members = tuple(member for finalist in finalists for member in finalist.members)
-    model = Model(dataset.encoding, members, network=spec.network, build=build)
+    model = Model(dataset.encoding, members, 0.5, spec.network, spec.inputs.file or None, build)
     best = finalists[0]
     held_out = dataset.problem.splits[best.trial.folds[0]].valid
     verdict: Json = {
@@ -43,7 +43,7 @@ def judge(
         "layers": insight.layers(members[0]),
         "linear_weights": _linear_weights(model, baselines),
         "reliance": insight.reliance(
-            replace(model, members=members[:1]), dataset, held_out, spec.seed
+            replace(model, members=best.validated[:1]), dataset, held_out, spec.seed
         ),
     }
     evidence: dict[str, Array] = {}
@@ -52,8 +52,8 @@ def judge(
         evidence |= {"tuning_truth": dataset.truth[rows, 0], "tuning_chances": chances[:, 0].copy()}
         verdict["roc_by_epoch"] = _roc_by_epoch(best, dataset)
     if dataset.test and baselines:
-        evidence |= {"truth": dataset.test.truth, "outputs": model.outputs(dataset.test.x)}
-        single = replace(model, members=best.members).outputs(dataset.test.x)
+        evidence |= {"truth": dataset.test.truth, "outputs": model.outputs(dataset.test_x)}
+        single = replace(model, members=best.members).outputs(dataset.test_x)
         outputs = {"model": evidence["outputs"], "single": single, **baselines.outputs}
         verdict |= _tested(spec, dataset, outputs)
         verdict["single"]["number"] = best.trial.number
@@ -66,7 +66,7 @@ def with_threshold(final: Final, spec: Spec, rule: str) -> Final:
     """The same networks under another decision threshold."""
     if spec.kind != "binary":
         raise InputError(f"--threshold does not apply to a {spec.kind} task; leave it out")
-    model, evidence = file.from_bytes(final.model), safetensors.load(final.evidence)
+    model, evidence = file.from_bytes(final.model), sealed.load(final.evidence)[0]
     return _decided(final.key, spec, final.verdict, model, evidence, rule)
 
 
@@ -93,8 +93,7 @@ def _decided(
     if "test" in verdict:
         unseen = {"unseen": scored(evidence["unseen"])} if "unseen" in evidence else {}
         verdict = verdict | {"test": verdict["test"] | scored(slice(None)) | unseen}
-    contiguous = {name: np.ascontiguousarray(array) for name, array in evidence.items()}
-    return Final(key, verdict, file.to_bytes(model), safetensors.save(contiguous))
+    return Final(key, verdict, file.to_bytes(model), sealed.save(evidence, {}))
 
 
 def _tested(spec: Spec, dataset: Dataset, outputs: dict[str, Array]) -> Json:

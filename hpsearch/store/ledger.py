@@ -20,7 +20,7 @@ from hpsearch.core.trial import UNFINISHED, Result
 from hpsearch.store import leases, mirror, optuna_schema, studies
 from hpsearch.store.database import Database
 from hpsearch.store.records import CURVE_TYPE, Final, result_of
-from hpsearch.store.schema import claims, models, trials
+from hpsearch.store.schema import claims, models, stamp, trials
 from hpsearch.store.schema import studies as study_rows
 
 _PARTING_SECONDS = 0.3  # to give claims back; failing that, they lapse
@@ -120,6 +120,7 @@ class Ledger:
     def store_model(self, final: Final) -> None:
         def work(connection: Connection) -> None:
             self._follow(connection)
+            stamp(connection)
             connection.execute(models.delete().where(models.c.study == self.study.id))
             row = vars(final) | {"study": self.study.id, "verdict": json.dumps(final.verdict)}
             connection.execute(models.insert(), row)

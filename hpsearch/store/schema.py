@@ -23,7 +23,7 @@ from sqlalchemy import (
 from hpsearch.core.errors import StorageError
 from hpsearch.store import optuna_schema as optuna
 
-FORMAT = 1
+FORMAT = 2
 
 metadata = MetaData()
 
@@ -96,7 +96,7 @@ def is_ready(connection: Connection) -> bool:
             )
     if formats.name not in present:
         return False
-    if (version := connection.scalar(select(formats))) != FORMAT:
+    if (version := connection.scalar(select(formats)) or 0) > FORMAT:
         raise StorageError(
             f"is in format {version} from a newer hpsearch, and this one reads format {FORMAT}; "
             "upgrade hpsearch"
@@ -115,3 +115,8 @@ def create(connection: Connection) -> None:
         connection.execute(optuna.version_info.insert().values(version))
     metadata.create_all(connection)
     connection.execute(formats.insert().values(version=FORMAT))
+
+
+def stamp(connection: Connection) -> None:
+    """Before writing what an earlier release would misread. Its own rows stay as they are."""
+    connection.execute(formats.update().where(formats.c.version < FORMAT).values(version=FORMAT))

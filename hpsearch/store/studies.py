@@ -4,17 +4,19 @@ import json
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, func, select
 
-from hpsearch.core.errors import InputError, StorageError, unknown
+from hpsearch.core.errors import HpsearchError, InputError, StorageError, unknown
 from hpsearch.core.request import Options, with_paths
-from hpsearch.core.spec import Spec
+from hpsearch.core.spec import CODE, DATA, Spec
 from hpsearch.store import mirror, optuna_schema, schema
 from hpsearch.store.database import Database
+from hpsearch.store.location import Location
+from hpsearch.store.migration import current_spec
 from hpsearch.store.schema import studies
 
 # PAUSED is what Ctrl-C leaves: no worker takes it up, but unlike STOPPED it halts nobody else.
@@ -46,10 +48,11 @@ class Study:
 
 @dataclass(frozen=True)
 class Draft:
-    """A study as a command describes it, before it is matched with those stored."""
+    """A study as a command describes it."""
 
     name: str
     exact_name: bool  # whether the user gave it
+    resumes: str | None  # the id of the study that it was matched with, if any
     spec: Spec
     options: Options
     about: Mapping[str, Any]
@@ -74,8 +77,25 @@ def find(database: Database, name: str | None) -> Study:
     return stored[name]
 
 
-def is_stored(database: Database, draft: Draft) -> bool:
-    return _match(all_studies(database), draft) is not None
+def successor(study: Study, stored: list[Study]) -> Study | None:
+    """The study that the same command has made since, because its data or its code had changed."""
+
+    def replaces(other: Study) -> bool:
+        is_repeat = other.stem == study.stem and other.about["target"] == study.about["target"]
+        if other.spec.follows != study.id and not is_repeat:
+            return False
+        changed = study.spec.differences(other.spec).keys()
+        chosen = changed & {*study.spec.given, *other.spec.given, "network"}
+        return other.last_run > study.last_run and bool(changed & {DATA, CODE}) and not chosen
+
+    return max(filter(replaces, stored), key=lambda other: other.last_run, default=None)
+
+
+def peek(location: Location) -> list[Study]:
+    """The studies there, if it is a database. Any fault will show when it is opened to write."""
+    with suppress(HpsearchError), Database(location) as database:
+        return all_studies(database)
+    return []
 
 
 def enter(database: Database, draft: Draft) -> Study:
@@ -83,16 +103,30 @@ def enter(database: Database, draft: Draft) -> Study:
     options = json.dumps(with_paths(draft.options, database.location.stored_path))
 
     def work(connection: Connection) -> Study:
+        schema.stamp(connection)
         stored = _studies(connection, database)
         study = _match(stored, draft)
         id = study.id if study else _create(connection, draft, {s.id for s in stored})
         claimed = connection.scalar(select(func.count()).where(schema.trials.c.study == id)) or 0
         budget = study.budget if study and not draft.exact_budget else max(draft.budget, claimed)
         changes = {"options": options, "about": json.dumps(draft.about), "budget": budget}
+        if id == draft.resumes:
+            changes["spec"] = json.dumps(draft.spec.to_json())
         update(connection, id, status=OPEN, error=None, **changes)
         return next(study for study in _studies(connection, database) if study.id == id)
 
     return database.write(work)
+
+
+def adopt(database: Database, study: Study, spec: Spec) -> Study:
+    """Store what a worker has learned of a queued study, and leave the rest as it is."""
+
+    def work(connection: Connection) -> None:
+        schema.stamp(connection)
+        update(connection, study.id, spec=json.dumps(spec.to_json()))
+
+    database.write(work)
+    return replace(study, spec=spec)
 
 
 def mark_as_last_run(database: Database, study: Study) -> None:
@@ -150,7 +184,7 @@ def _studies(connection: Connection, database: Database) -> list[Study]:
             id=row.id,
             name=names[json.dumps(row.id)],
             stem=row.stem,
-            spec=Spec.from_json(row.spec),
+            spec=Spec.from_json(current_spec(json.loads(row.spec), json.loads(row.options))),
             options=with_paths(json.loads(row.options), database.location.found_path),
             about=json.loads(row.about),
             budget=row.budget,
@@ -164,15 +198,19 @@ def _studies(connection: Connection, database: Database) -> list[Study]:
 
 
 def _match(stored: list[Study], draft: Draft) -> Study | None:
+    """The study that the draft resumes, or one like it that another process has just created."""
+    by_id = {study.id: study for study in stored}
+    if draft.resumes in by_id:
+        return by_id[draft.resumes]
     for study in stored:
-        differences = study.spec.differences(draft.spec)
-        if draft.exact_name and study.name == draft.name and differences:
-            raise InputError(
-                f"study {study.name} has {'; '.join(differences)}. "
-                "Repeat its settings, or choose another --study"
-            )
-        if draft.name in (study.name, None if draft.exact_name else study.stem) and not differences:
+        names = (study.name,) if draft.exact_name else (study.name, study.stem)
+        if draft.name in names and not study.spec.differences(draft.spec):
             return study
+        if draft.exact_name and draft.name in names:
+            raise InputError(
+                f"study {study.name} has just been created with other settings; "
+                "choose another --study"
+            )
     return None
 
 
@@ -191,7 +229,7 @@ def _create(connection: Connection, draft: Draft, alive: set[str]) -> str:
         "study_id": mirror.create_study(connection, name, id, draft.spec.loss),
         "position": 1 + (connection.scalar(select(func.max(studies.c.position))) or 0),
         "stem": draft.name,
-        "spec": draft.spec.to_json(),
+        "spec": json.dumps(draft.spec.to_json()),
     }
     blank = {"last_run": 0, "options": "{}", "about": "{}", "budget": 0, "status": OPEN}
     connection.execute(studies.insert(), row | blank)

@@ -20,10 +20,10 @@ def default_mlp_loss(dataset):
     problem, target, test = dataset.problem, dataset.encoding.target, dataset.test
     y = problem.y.argmax(axis=1) if target.kind == "multiclass" else problem.y.squeeze()
     if target.is_numeric:
-        scaled = MLPRegressor(random_state=0).fit(problem.x, y).predict(test.x)
+        scaled = MLPRegressor(random_state=0).fit(problem.x, y).predict(dataset.test_x)
         outputs = scaled.reshape(test.truth.shape) * target.scale + target.center
     else:
-        outputs = MLPClassifier(random_state=0).fit(problem.x, y).predict_proba(test.x)
+        outputs = MLPClassifier(random_state=0).fit(problem.x, y).predict_proba(dataset.test_x)
     return float(row_losses(problem.loss, test.truth, outputs[:, -target.outputs :]).mean())
 
 

@@ -1,0 +1,120 @@
+"""A table's test rows: only those on which a score would be honest."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from hpsearch.core.errors import InputError
+from hpsearch.core.problem import Array
+from hpsearch.core.settings import Settings
+from hpsearch.data.column import Column
+from hpsearch.data.dataset import Remarks, Test
+from hpsearch.data.encoding import Encoding
+from hpsearch.data.selection import Selection
+from hpsearch.data.splits import Rows, joined, row_hashes
+
+_TIME_BLOCKS = 20  # neighbours in time err alike, so the test's interval resamples blocks of them
+_DEVIATIONS = 4  # by which a share of twins must exceed chance for them to count as copies
+
+
+def held_back(
+    table: Selection, encoding: Encoding, rows: Rows, held: Array, remarks: Remarks
+) -> Test | None:
+    if not held.any():
+        return None
+    by_name = {column.name: column for column in table.columns}
+    columns = [by_name[name].take(held) for name in encoding.names]
+    truth = encoding.target.truth([column.take(held) for column in table.targets])
+    units = (
+        _blocks(table.times.values[held]) if table.times and not table.groups else rows.units[held]
+    )
+    test = Test(columns, truth, units)
+    return _without(test, [_unlabelled(truth)], table.name, remarks)
+
+
+def from_file(
+    table: Selection,
+    encoding: Encoding,
+    tuning: tuple[Sequence[Column], Array],
+    settings: Settings,
+    remarks: Remarks,
+) -> Test | None:
+    """The rows of --test. `tuning` is the columns and the truth that the model learns from."""
+    file, _, truth, warnings = encoding.labelled(settings.test, settings)
+    remarks.warnings.extend(warnings)
+    columns = [file.column_like(column) for column in tuning[0]]
+    groups, times = (
+        trained and file.column_like(trained) for trained in (table.groups, table.times)
+    )
+    units = np.arange(len(truth))
+    if groups:
+        units = joined(units, groups.values)
+    elif times:
+        units = _blocks(times.values)
+    unfit = [_unlabelled(truth)]
+    for rows, reason, option in _promises_broken(table, groups, times):
+        if rows.all():
+            raise InputError(
+                f"{file.name} cannot test the model, as all its rows {reason}; "
+                f"give other test rows, or leave out {option}"
+            )
+        unfit.append((rows, f"they {reason}"))
+    copies = _copies(_hashes(*tuning, like=tuning[0]), _hashes(columns, truth, like=tuning[0]))
+    unfit.append((copies, "they repeat rows that the model learns from"))
+    return _without(Test(columns, truth, units), unfit, file.name, remarks)
+
+
+def _unlabelled(truth: Array) -> tuple[Array, str]:
+    reason = "their target is missing, or is a class that no tuning row has"
+    return np.isnan(truth.sum(axis=1)), reason
+
+
+def _promises_broken(
+    table: Selection, groups: Column | None, times: Column | None
+) -> Iterator[tuple[Array, str, str]]:
+    """The test rows that --group or --order-by rules out, why, and the option."""
+    if table.groups and groups:
+        known = tuple(map(table.groups.label, table.groups.tally[0]))
+        reason = f"share their {groups.name} with tuning rows"
+        yield groups.positions_in(known) >= 0, reason, "--group"
+    if table.times and times:
+        reason = f"have no {times.name}, or an earlier one than the latest tuning row's"
+        yield ~(times.values >= table.times.values.max()), reason, "--order-by"
+
+
+def _copies(tuning: Array, test: Array) -> Array:
+    """A mask of the test rows that have a twin among the tuning rows, unless chance explains them.
+
+    New rows have a twin about as often as a tuning row has one among the other tuning rows.
+    """
+    twins = np.isin(test, tuning)
+    counts = np.unique(tuning, return_counts=True)[1]
+    chance = counts[counts > 1].sum() / len(tuning)
+    deviation = np.sqrt(chance * (1 - chance) * (1 / len(test) + 2 / len(tuning)))
+    is_same_table = len(test) == len(tuning) and (np.sort(test) == np.sort(tuning)).all()
+    return twins & (is_same_table or twins.mean() > chance + _DEVIATIONS * deviation)
+
+
+def _hashes(columns: Sequence[Column], truth: Array, like: Sequence[Column]) -> Array:
+    """Of whole rows, with categories numbered as in `like`."""
+    pairs = zip(columns, like, strict=True)
+    cells = [c.positions_in(theirs.levels) if theirs.levels else c.values for c, theirs in pairs]
+    return row_hashes([*cells, *truth.T])
+
+
+def _blocks(times: Array) -> Array:
+    return np.argsort(np.argsort(times, kind="stable")) * _TIME_BLOCKS // len(times)
+
+
+def _without(
+    test: Test, unfit: Sequence[tuple[Array, str]], name: str, remarks: Remarks
+) -> Test | None:
+    kept = np.ones(len(test.truth), bool)
+    for rows, reason in unfit:
+        if count := (rows & kept).sum():
+            kept = kept & ~rows
+            ending = "" if kept.any() else ". None is left, so the model has no verdict"
+            remarks.warnings.append(
+                f"{count:,} test rows of {name} were left out: {reason}{ending}"
+            )
+    return test.take(kept) if kept.any() else None

@@ -1,0 +1,115 @@
+"""The data and the spec that a request describes."""
+
+import json
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from hpsearch.core.config import OWN_NETWORK, Config
+from hpsearch.core.errors import InputError, unknown
+from hpsearch.core.files import file_digest
+from hpsearch.core.request import IN_MEMORY, Request
+from hpsearch.core.settings import DEFAULT_WINDOW, TASKS, Settings, parse_settings
+from hpsearch.core.space import Space
+from hpsearch.core.spec import Inputs, Spec
+from hpsearch.core.steering import Steering, rungs
+from hpsearch.data.dataset import Dataset
+
+_GPU_WINDOW = 1024  # a GPU pays only with many trials in flight
+
+
+class Drafter:
+    """It loads the data once for each way of splitting it, and nearly always there is one."""
+
+    def __init__(self, request: Request, code: str | None) -> None:
+        self._request, self._code = request, code
+        self._datasets: dict[tuple[object, ...], Dataset] = {}
+
+    def draft(self, like: Spec | None = None) -> tuple[Dataset, Spec]:
+        """With today's defaults; or, for what both commands left out, with those of `like`."""
+        settings = self._request.settings
+        # A signal's columns are in order, and the user's own network may take them to be.
+        keeps_order = bool(settings.network) or _is_signal(settings) or self._is_task
+        if like:
+            left_out = {k: v for k, v in like.defaulted().items() if k not in settings.given}
+            settings, keeps_order = parse_settings(left_out, settings), like.inputs.keeps_order
+        dataset = self._dataset(settings, keeps_order)
+        return dataset, self._spec(settings, dataset, keeps_order)
+
+    def resume(self, stored: Spec) -> tuple[Dataset, Spec]:
+        """The data as a matching study encoded it, and its spec with any gaps filled in."""
+        dataset, drafted = self.draft(like=stored)
+        inputs, features = drafted.inputs, stored.inputs.features
+        # Other names for the same cells are the same study, but the old encoding cannot read them.
+        if features and features != inputs.features and stored.inputs.labels == inputs.labels:
+            dataset, inputs = dataset.encoded_by(features), replace(inputs, features=features)
+        return dataset, replace(stored, inputs=inputs, code=stored.code or self._code)
+
+    def _dataset(self, settings: Settings, keeps_order: bool) -> Dataset:
+        way = settings.seed, settings.holdout, settings.unscaled_target, keeps_order
+        if (key := (*way, settings.folds, settings.loss)) not in self._datasets:
+            dataset = self._datasets[key] = self._load(settings, keeps_order)
+            loss = dataset.problem.loss if dataset.encoding.target.is_numeric else None
+            self._datasets[*way, dataset.folds, loss] = dataset  # as a study would spell it out
+        return self._datasets[key]
+
+    def _load(self, settings: Settings, keeps_order: bool) -> Dataset:
+        source = self._request.source
+        if any(isinstance(table, str) and table == IN_MEMORY for table in (source, settings.test)):
+            raise InputError("its data was a table in memory; resume it from Python")
+        if self._is_task:
+            from hpsearch.data.tasks import load_task
+
+            return load_task(source, settings, _is_signal(settings))
+        if isinstance(source, str) and source.isalpha() and not Path(source).exists():
+            raise unknown("task or file", source, TASKS)
+        from hpsearch.data.tables import load_table
+
+        return load_table(source, settings, _is_signal(settings), keeps_order)
+
+    def _spec(self, settings: Settings, dataset: Dataset, keeps_order: bool) -> Spec:
+        request, schedule = self._request, (dataset.epochs, dataset.batch_size)
+        space = Space.build(settings.space, dict(settings.param), *schedule, bool(settings.network))
+        network = OWN_NETWORK if settings.network else "mlp"
+        epochs = space.dimensions.get("epochs")
+        steering = Steering(rungs(int(epochs.at(1.0)) if epochs else dataset.epochs))
+        features = json.loads(json.dumps(dataset.encoding.to_json()["features"]))  # as stored
+        return Spec(
+            inputs=Inputs(dataset.digest, keeps_order, dataset.labels_digest, features, self._file),
+            kind=dataset.encoding.target.kind,
+            loss=dataset.problem.loss,
+            unscaled_target=settings.unscaled_target,
+            holdout=settings.holdout,
+            folds=dataset.folds,
+            preset=settings.space,
+            space=space.gridded() if settings.sampler == "grid" else space,
+            defaults=Config(*schedule, network).params,
+            network=request.network_name,
+            code=self._code,
+            sampler=settings.sampler,
+            pruner=settings.pruner,
+            patience=settings.patience,
+            seed=settings.seed,
+            start_from=settings.from_,
+            steering=steering,
+            window=_window(settings, steering),
+            given=(*sorted(request.settings.given), *(f"param {n}" for n, _ in settings.param)),
+        )
+
+    @property
+    def _is_task(self) -> bool:
+        return isinstance(self._request.source, str) and self._request.source in TASKS
+
+    @cached_property
+    def _file(self) -> str:
+        source = self._request.source
+        return "" if self._is_task or not isinstance(source, str | Path) else file_digest(source)
+
+
+def _is_signal(settings: Settings) -> bool:
+    return "conv1d" in dict(settings.param).get("network", ())
+
+
+def _window(settings: Settings, steering: Steering) -> int:
+    window = settings.window or (_GPU_WINDOW if settings.device == "cuda" else DEFAULT_WINDOW)
+    return min(window, steering.widest_window) if settings.sampler in ("tpe", "gp") else window

@@ -115,8 +115,11 @@ def _own_value(value: Any) -> Value:
     if isinstance(value, bool):
         return value
     if not isinstance(value, str):
-        return int(value) if isinstance(value, Integral) else values.number(value)
-    for parse in (int, values.number):
+        number = values.number(value)  # which also refuses a whole number that no float can hold
+        return int(value) if isinstance(value, Integral) else number
+    with suppress(InputError):
+        number = values.number(value)
         with suppress(ValueError):
-            return parse(value)
+            return int(value)
+        return number
     return {"true": True, "false": False}.get(value.strip(), value.strip())

@@ -15,7 +15,7 @@ Parser = Callable[[Any], Any]
 def number(value: Any) -> float:
     try:
         parsed = math.nan if isinstance(value, bool) else float(value)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         parsed = math.nan
     if not math.isfinite(parsed):
         raise InputError(f"{value!r} is not a number")

@@ -1,59 +1,59 @@
 """Text files: comma, semicolon, tab or bar separated, or aligned with spaces."""
 
 import csv
-import re
+import io
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 import polars as pl
 
 from hpsearch.core.errors import InputError, listing
 from hpsearch.core.settings import Settings
-from hpsearch.data.reading.grid import Grid, frame_of
-from hpsearch.data.reading.layout import SAMPLE_ROWS, Row, find_layout
+from hpsearch.data.reading.formats import refuse_binary, refuse_other_text
+from hpsearch.data.reading.grid import Finder, Grid, check_size, frame_of
+from hpsearch.data.reading.layout import SAMPLE_ROWS
+from hpsearch.data.reading.likeness import Row
+from hpsearch.data.reading.separators import cells_of_any_length, given_separator, split
 
-_SEPARATORS = "\t;|, "  # the first wins a tie: a comma may be a decimal mark
-_SPELLED = {"tab": "\t", "\\t": "\t", "space": " "}
 _CHUNK = 2**24  # characters read at a time
 
 
-def read_delimited(path: Path, settings: Settings, names: Collection[str]) -> Grid:
-    encoding = "utf-8-sig" if settings.encoding.lower() in ("utf-8", "utf8") else settings.encoding
-    try:
-        with path.open(encoding=encoding) as file:
-            return _Reader(file, settings).read(names)
-    except UnicodeError:
-        raise InputError(
-            f"is not {settings.encoding} text; save it as UTF-8, or give its --encoding, "
-            "such as cp1252 or utf-16"
-        ) from None
-    except LookupError:
-        raise InputError(
-            f"unknown --encoding {settings.encoding!r}; try cp1252 or utf-16"
-        ) from None
+def read_delimited(path: Path, encoding: str, settings: Settings, finder: Finder) -> Grid:
+    """Raises UnicodeError if the file is not text in that encoding."""
+    with path.open("rb") as raw, cells_of_any_length():
+        refuse_binary(raw.peek(512))
+        with io.TextIOWrapper(raw, encoding) as file:
+            return _Reader(file, settings, finder).read()
 
 
 class _Reader:
-    def __init__(self, file: TextIO, settings: Settings) -> None:
-        self._file, self._settings = file, settings
+    def __init__(self, file: TextIO, settings: Settings, finder: Finder) -> None:
+        self._file, self._settings, self._finder = file, settings, finder
         self._head = list(islice(file, SAMPLE_ROWS))
         if any("\0" in line for line in self._head):
             raise UnicodeError
-        self._separator = _given(settings.separator) or _guess_separator(self._head)
+        self._head[:1] = [line.lstrip("\ufeff") for line in self._head[:1]]
+        if settings.separator is None:
+            refuse_other_text(self._head)
+        self._separator = given_separator(settings.separator) or finder.separator(self._head)
         self._line = 0  # the last one read
         self._width = 0
         self._short: list[int] = []
+        self._bare = 0
 
-    def read(self, names: Collection[str]) -> Grid:
+    def read(self) -> Grid:
         head = list(self._rows(self._head))
-        layout = find_layout([row for _, row in head], names, self._settings.header)
+        check_size(0, max((len(row) for _, row in head), default=0))
+        layout = self._finder.layout([row for _, row in head], self._settings.header)
         body = head[layout.start :]
-        lengths = Counter(len(row) for _, row in body if any(row))
-        self._width = max([len(layout.header or ()), *(n for n, _ in lengths.most_common(1))])
+        lengths = Counter(len(row) for _, row in body if not _is_empty_line(row))
+        usual = max(
+            lengths, key=lambda n: (lengths[n], n == len(layout.header or ()), n), default=1
+        )
+        self._width = max(len(layout.header or ()), usual)
         frames = [self._frame(body)]
         while lines := self._file.readlines(_CHUNK):
             frames.append(
@@ -63,7 +63,9 @@ class _Reader:
             f"has fewer than {self._width} values on line {listing(self._short, 3)}; "
             "the last ones were taken as blank"
         ]
-        return Grid(pl.concat(frames), layout, self._separator, warnings if self._short else [])
+        return Grid(
+            pl.concat(frames), layout, self._separator, warnings if self._short else [], self._bare
+        )
 
     def _is_plain(self, lines: list[str]) -> bool:
         """Whether splitting at each separator is all there is to do, which Polars does faster."""
@@ -72,13 +74,17 @@ class _Reader:
         return simple and all(line.count(separator) == count and '"' not in line for line in lines)
 
     def _plain(self, lines: list[str]) -> pl.DataFrame:
-        self._line += len(lines)
-        text, schema = "".join(lines).encode(), frame_of([], self._width).schema
-        return pl.read_csv(text, has_header=False, separator=self._separator, schema=schema)
+        self._line, self._bare = self._line + len(lines), 0
+        # Polars takes some first characters, such as x^, for the mark of a compressed file.
+        text = "".join(["-\n", *lines]).encode()
+        schema = dict.fromkeys(map(str, range(self._width)), pl.String)
+        return pl.read_csv(
+            text, has_header=False, skip_lines=1, separator=self._separator, schema=schema
+        )
 
     def _rows(self, lines: list[str]) -> Iterator[tuple[int, Row]]:
         """Each row with its line number. A quoted cell may run on past `lines`, into the file."""
-        reader, before = _split(chain(lines, self._file), self._separator), self._line
+        reader, before = split(chain(lines, self._file), self._separator), self._line
         while reader.line_num < len(lines):
             try:
                 yield self._line + 1, next(reader)
@@ -91,6 +97,8 @@ class _Reader:
     def _frame(self, rows: Iterable[tuple[int, Row]]) -> pl.DataFrame:
         kept = []
         for line, row in rows:
+            if self._width > 1 and _is_empty_line(row):
+                continue
             if "".join(row[self._width :]).strip():
                 raise InputError(
                     f"has {len(row)} values on line {line}, where {self._width} were expected; "
@@ -98,39 +106,10 @@ class _Reader:
                 )
             if len(row) < self._width and "".join(row[1:]).strip():
                 self._short.append(line)
+            self._bare = self._bare + 1 if len(row) < min(2, self._width) else 0
             kept.append(row)
         return frame_of(kept, self._width)
 
 
-def _split(lines: Iterable[str], separator: str) -> Any:
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    else:
-        after_quote = re.compile(f'(?<!")" +(?={re.escape(separator)}|$)')
-        lines = (after_quote.sub('"', line) if '" ' in line else line for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-
-
-def _given(separator: str | None) -> str | None:
-    character = _SPELLED.get(separator or "", separator)
-    if character is not None and (len(character) != 1 or character in '"\r\n'):
-        raise InputError(f"--separator {separator!r} is not one character, tab or space")
-    return character
-
-
-def _guess_separator(lines: list[str]) -> str:
-    """The one that splits the most lines into the same number of cells."""
-    shapes = {separator: _usual_shape(lines, separator) for separator in _SEPARATORS}
-    if shapes[" "][0] < max(width for width, _ in shapes.values()) - 1:
-        del shapes[" "]  # those spaces are inside the cells
-    splitting = {separator: rows for separator, (width, rows) in shapes.items() if width > 1}
-    return max(splitting, key=splitting.__getitem__, default=",")
-
-
-def _usual_shape(lines: list[str], separator: str) -> tuple[int, int]:
-    """The commonest number of cells, and how many rows have it."""
-    widths: Counter[int] = Counter()
-    with suppress(csv.Error):  # a wrong separator, or the sample ends inside quotes
-        for row in _split(filter(str.strip, lines), separator):
-            widths[len(row)] += 1
-    return max(widths.items(), key=lambda shape: shape[::-1], default=(1, 0))
+def _is_empty_line(row: Row) -> bool:
+    return len(row) < 2 and not "".join(row).strip()

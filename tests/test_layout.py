@@ -97,6 +97,8 @@ def test_blank_rows_are_kept_on_the_fast_path_too(monkeypatch):
         ("Customers in March\n\n" + ROWS, "Customers in March"),
         ("0,1,2,3\n" + NAMES + ROWS, "0, 1, 2, 3"),
         (NAMES + ",kg,,\n" + ROWS, "kg"),
+        (NAMES + ",-,,\n" + ROWS, "'-'"),
+        ("```csv\n" + NAMES + ROWS + "```\n", "```csv"),
         (NAMES + ",,Response,Response\n" + ROWS, "Response"),
         (NAMES + ROWS.replace("C-9,", "\ufeff" + NAMES + "C-9,"), "repeats its header"),
         (NAMES + ROWS + ",,,\n,,,\n", "2 rows of blanks"),
@@ -112,7 +114,13 @@ def test_a_line_that_is_no_row_is_left_out_and_named(text, named):
     assert named in table.warnings[0]
 
 
+def test_units_are_no_row_where_the_target_has_one_too():
+    assert lines(predicting("a,b,y\nkg,cm,EUR\n1,2,3\n4,5,6\n")) == ["1|2|3", "4|5|6"]
+
+
 def test_a_line_that_may_be_no_row_is_named():
+    assert "values on line 3" in predicting("a,b\n1,2\npage 2\n3,4\n").warnings[0]
+    assert "'END', which was taken as a row" in predicting("a,b\n1,2\nEND\n").warnings[0]
     assert "'kg', which was taken as a row" in predicting("a,b\n,kg\n1,2\n").warnings[0]
     assert "'Sum', which was taken as a row" in predicting("id,a,b\nr,1,2\nSum,3,4\n").warnings[0]
 
@@ -209,6 +217,10 @@ def test_blank_rows_are_not_trained_on():
 
 def test_repeated_names_stay_distinct():
     assert training("a (3),a,a\n1,2,3\n").names == ["a (3)", "a", "a (3) (3)"]
+
+
+def test_a_name_that_looks_like_a_pattern_is_a_name():
+    assert lines(training("^a.*$,*,y\n1,2,3\n")) == ["1|2|3"]
 
 
 def archive(mode):

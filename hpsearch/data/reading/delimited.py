@@ -42,7 +42,7 @@ class _Reader:
         self._line = 0  # the last one read
         self._width = 0
         self._short: list[int] = []
-        self._bare = 0
+        self._bare: list[int] = []  # lines with no separator, since the last that had one
 
     def read(self) -> Grid:
         head = list(self._rows(self._head))
@@ -59,13 +59,20 @@ class _Reader:
             frames.append(
                 self._plain(lines) if self._is_plain(lines) else self._frame(self._rows(lines))
             )
-        warnings = [
+        return Grid(pl.concat(frames), layout, self._separator, self._warnings(), len(self._bare))
+
+    def _warnings(self) -> list[str]:
+        if not self._short or self._width == 1:
+            return []
+        return [
             f"has fewer than {self._width} values on line {listing(self._short, 3)}; "
             "the last ones were taken as blank"
         ]
-        return Grid(
-            pl.concat(frames), layout, self._separator, warnings if self._short else [], self._bare
-        )
+
+    def _end_bare_lines(self) -> None:
+        """A row follows them, so they are short rows rather than a footer."""
+        self._short += self._bare
+        self._bare.clear()
 
     def _is_plain(self, lines: list[str]) -> bool:
         """Whether splitting at each separator is all there is to do, which Polars does faster."""
@@ -74,7 +81,8 @@ class _Reader:
         return simple and all(line.count(separator) == count and '"' not in line for line in lines)
 
     def _plain(self, lines: list[str]) -> pl.DataFrame:
-        self._line, self._bare = self._line + len(lines), 0
+        self._line += len(lines)
+        self._end_bare_lines()
         # Polars takes some first characters, such as x^, for the mark of a compressed file.
         text = "".join(["-\n", *lines]).encode()
         schema = dict.fromkeys(map(str, range(self._width)), pl.String)
@@ -104,9 +112,12 @@ class _Reader:
                     f"has {len(row)} values on line {line}, where {self._width} were expected; "
                     f"put quotes around values that hold a {self._separator!r}, or give --separator"
                 )
+            if len(row) < min(2, self._width):
+                self._bare.append(line)
+            elif self._bare:
+                self._end_bare_lines()
             if len(row) < self._width and "".join(row[1:]).strip():
                 self._short.append(line)
-            self._bare = self._bare + 1 if len(row) < min(2, self._width) else 0
             kept.append(row)
         return frame_of(kept, self._width)
 

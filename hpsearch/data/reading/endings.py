@@ -31,7 +31,7 @@ def without_ending(frame: pl.DataFrame, bare: int, spare: bool) -> tuple[pl.Data
         elif label := _footer(frame.head(end), is_bare):
             warnings.append(f"ends with {label[:40]!r}, which was left out as a footer")
         else:
-            warnings += _doubts(frame.head(end))
+            warnings += _doubts(frame.head(end), is_bare)
             break
         end -= 1
     if padding:
@@ -47,7 +47,9 @@ def _footer(frame: pl.DataFrame, is_bare: bool) -> str | None:
     column, label = next(iter(cells.items()))
     if not ends_with_new(frame[:, column]):
         return None
-    if list(cells) == [0] and is_phrase(label) and (is_bare or _is_prose_under_codes(frame[:, 0])):
+    if is_bare and (is_phrase(label) or not any(map(str.isalnum, label))):
+        return label
+    if list(cells) == [0] and is_phrase(label) and _is_prose_under_codes(frame[:, 0]):
         return label
     figures = [frame[:, i] for i in cells if i != column]
     is_total = SUMMARY.fullmatch(label) and len(frame) > 3 and figures
@@ -67,10 +69,10 @@ def _ends_with_its_sum(cells: pl.Series) -> bool:
     return bool(total) and math.isclose(total, numbers.head(-1).fill_nan(0).sum(), rel_tol=1e-6)
 
 
-def _doubts(frame: pl.DataFrame) -> list[str]:
+def _doubts(frame: pl.DataFrame, is_bare: bool) -> list[str]:
     cells = last_cells(frame)
     label = next(iter(cells.values()), "")
     is_note = list(cells) == [0] and frame.width > 1 and is_phrase(label)
-    if not (is_note or SUMMARY.fullmatch(label)):
+    if not (is_bare or is_note or SUMMARY.fullmatch(label)):
         return []
     return [f"ends with {label[:40]!r}, which was taken as a row; remove it if a total or a note"]

@@ -16,6 +16,8 @@ from hpsearch.data.reading.layout import Layout, left_out, shown, subheadings, w
 from hpsearch.data.reading.likeness import Oddness, Row, counts_from, filled, is_number, oddness
 from hpsearch.data.reading.separators import SEPARATORS, guess_separator, sample, usual_shape
 
+_SEARCHED_CELLS = 10_000  # for a header, below what could be the first row
+
 
 class Trained(NamedTuple):
     """What a model remembers of its training file."""
@@ -39,9 +41,13 @@ class KnownFinder:
     def separator(self, lines: list[str]) -> str:
         """The one that brings out the names, or else as many columns as the model takes."""
         guess = guess_separator(lines)
-        samples = {separator: sample(lines, separator) for separator in guess + SEPARATORS}
-        fits = {separator: self._fit(rows) for separator, rows in samples.items()}
-        best = max(fits, key=fits.__getitem__)
+        samples, fits = {}, {}
+        for separator in dict.fromkeys(guess + SEPARATORS):
+            samples[separator] = sample(lines, separator)
+            fits[separator] = self._fit(samples[separator])
+            if fits[separator][0] >= max(2, len(self._inputs)):
+                return separator
+        best = max(fits, key=fits.__getitem__)  # one name is found whatever the separator
         if fits[best][0]:
             return best
         widths = range(len(self._trained.inputs), len(self._trained.columns) + 1)
@@ -96,8 +102,8 @@ class KnownFinder:
         widest = max(map(filled, rows))
         first = next(i for i, row in enumerate(rows) if filled(row) > widest / 2)
         # Numbers further down are data, whichever they are.
-        searched = rows[: first + 1] if all(map(is_number, needed)) else rows
-        for i, row in enumerate(searched):
+        further = 0 if all(map(is_number, needed)) else _SEARCHED_CELLS // widest
+        for i, row in enumerate(rows[: first + 1 + further]):
             if needed and len(row) >= len(needed) and needed <= self._known(row):
                 return i
         row, known = rows[first], self._known(rows[first])
@@ -148,6 +154,6 @@ def _is_no_row(row: Row, odd: Oddness, spare: set[int]) -> bool:
     """Unreadable cells alone do not tell: it must also lack the id or target that rows have."""
     if spare.intersection(odd.gaps):
         strangers = [row[i] for i in odd.strangers]
-        return bool(odd.words) or len(set(strangers)) < len(strangers)
-    has_id = any(row[i] for i in spare.difference(odd.words, odd.strangers) if i < len(row))
-    return len({row[i] for i in odd.words}) > 1 and not has_id
+        only_dashes = not "".join(row).strip("-–—")  # as stand for no unit
+        return bool(odd.words) or only_dashes or len(set(strangers)) < len(strangers)
+    return bool(spare.intersection(odd.words)) and len(odd.words) > 1

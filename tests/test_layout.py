@@ -211,6 +211,14 @@ def test_an_odd_first_row_of_data_is_trained_on(first):
     assert len(training(f"{NAMES}{first}\n{ROWS}", ["churn"])) == 31
 
 
+def test_a_survey_of_words_and_ticked_boxes_loses_only_its_second_heading():
+    rows = "".join(f"{n},{'ab'[n % 2]},{'cde'[n % 3]},{'Red' * (n % 2)}\n" for n in range(100, 130))
+    text = "id,q,r,Colours\n,Response,Response,Red\n" + rows
+    trained = Trained(["id", "q", "r", "Colours"], ["q", "Colours"], "utf-8")
+    for table in (training(text, ["r"]), predicting(text, trained)):
+        assert lines(table) == rows.replace(",", "|").split()
+
+
 def test_blank_rows_are_not_trained_on():
     assert lines(training("a,b\n1,2\n,\n3,4\n,\n")) == ["1|2", "3|4"]
 
@@ -240,6 +248,7 @@ def archive(mode):
         (archive("w:gz"), "a.tgz", "unpack it"),
         (archive("w"), "a.csv", "unpack it"),
         (gzip.compress(ROWS.encode()), "a.csv", "unpack it"),
+        (ROWS.replace("C-2,", "C-2\0,"), "a.csv", "NUL character on line 3"),
         (pickle.dumps([1]), "a.pkl", "pickle"),
         (bytes(range(256)), "a.bin", "if not, save the table as CSV"),
     ],

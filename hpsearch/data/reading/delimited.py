@@ -33,8 +33,7 @@ class _Reader:
     def __init__(self, file: TextIO, settings: Settings, finder: Finder) -> None:
         self._file, self._settings, self._finder = file, settings, finder
         self._head = list(islice(file, SAMPLE_ROWS))
-        if any("\0" in line for line in self._head):
-            raise UnicodeError
+        _refuse_nul(self._head)
         self._head[:1] = [line.lstrip("\ufeff") for line in self._head[:1]]
         if settings.separator is None:
             refuse_other_text(self._head)
@@ -120,6 +119,14 @@ class _Reader:
                 self._short.append(line)
             kept.append(row)
         return frame_of(kept, self._width)
+
+
+def _refuse_nul(lines: list[str]) -> None:
+    found = [number for number, line in enumerate(lines, 1) if "\0" in line]
+    if len(found) >= len(lines) / 2 > 0:  # as UTF-16 has on every line
+        raise UnicodeError
+    if found:
+        raise InputError(f"has a NUL character on line {listing(found, 3)}; remove it")
 
 
 def _is_empty_line(row: Row) -> bool:

@@ -36,6 +36,8 @@ def oddness(row: Row, below: Sequence[Row]) -> Oddness:
         cells = _telling(_column(below, i))
         if not _telling([cell]):
             gaps += [i] if cells and len(cells) == len(below) else []
+        elif set(cells) == {cell} and len(cells) < len(below) * 0.9:
+            continue  # a survey heads a box to tick with the answer that it stands for
         elif _pattern(cell) in map(_pattern, cells):
             return Oddness()
         elif _mostly_numbers(cells):

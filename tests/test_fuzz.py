@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import polars as pl
 import tomli_w
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from hpsearch import InputError
@@ -155,6 +155,8 @@ def test_any_value_of_a_setting_gives_a_request_or_a_message(key, value):
 
 @seeded
 @given(st.sampled_from([*HYPERPARAMETERS, "base", "own", "own"]), toml_values)
+@example("units", 10**400)
+@example("own", "9" * 400 + "..1")
 def test_any_dimension_gives_a_request_or_a_message(key, value):
     parse(tomli_w.dumps({"source": "iris", "network": "a:b", "space": {key: value}}))
 
@@ -166,5 +168,7 @@ def test_any_dimension_gives_a_request_or_a_message(key, value):
         | st.text(max_size=9)
     )
 )
+@example(["seed = ", "[" * 2000])
+@example(["seed = ", "9" * 5000])
 def test_any_study_file_gives_a_request_or_a_message(parts):
     parse("".join(parts))

@@ -125,3 +125,5 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise InputError("is not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"is not valid TOML: {error}; names and ranges need quotes") from None
+    except (ValueError, RecursionError):
+        raise InputError("has a number too long, or lists nested too deeply, to read") from None

@@ -17,8 +17,9 @@ from hpsearch.core.problem import Array
 class _TunedMLP(BaseEstimator):
     """The parameters are `hpsearch.run`'s, with `random_state` and `n_jobs` for seed and jobs.
 
-    `X` may hold missing values and, as a DataFrame, text and dates. Every row is used for tuning:
-    none is held back for a test. Without `storage`, the study is discarded after `fit`.
+    `X` may hold missing values and, as a DataFrame, text and dates. Every column is an input, and
+    every row is used for tuning: none is held back for a test. Without `storage`, the study is
+    discarded after `fit`.
     """
 
     def __init__(
@@ -60,9 +61,8 @@ class _TunedMLP(BaseEstimator):
         }
         with tempfile.TemporaryDirectory() as folder:
             options["storage"] = self.storage or Path(folder, "study.db")
-            outcome = api.run(
-                columns | targets, target=list(targets), kind=kind, holdout=0, **options
-            )
+            options |= {"kind": kind, "holdout": 0, "all_columns": True}
+            outcome = api.run(columns | targets, target=list(targets), **options)
             self.model_ = outcome.model
         self.best_params_, self.best_loss_ = outcome.best[0].params, outcome.best[0].val_loss
         self.trials_ = outcome.trials

@@ -154,7 +154,7 @@ def test_one_unit_after_every_number_makes_no_difference():
     assert digest(TABLE.assign(age=TABLE["age"].map("{} years".format, "ignore"))) == digest(TABLE)
     lengths = [f"{n},5m²" for n in range(12)]
     np.testing.assert_array_equal(cells(*lengths, "NA").values, [*np.arange(12) + 0.5, np.nan])
-    assert len(cells(*lengths, "3 ha").levels) == 13
+    assert cells(*lengths, "3 ha").unreadable == ("3 ha",)
     assert cells("36 months", "60 months").levels == ("36 months", "60 months")
     one_row = read_table(pd.DataFrame({"x": ["4 mm"]}), parse_settings({}), ["x"])
     assert one_row.column("x", "number").values == [4]

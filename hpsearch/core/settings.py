@@ -141,7 +141,7 @@ class Settings:
         "Whether the table has a row of names.  [default: inferred]", READING)
     decimal: str | None = _choice(None, "decimal mark", ("point", "comma"),
         "What 1,234 means.  [default: inferred]", READING)
-    dates: str | None = _choice(None, "date order", ("day-first", "month-first"),
+    dates: str | None = _choice(None, "date order", ("day-first", "month-first", "year-first"),
         "What 01/02/2024 means.  [default: inferred]", READING)
     sheet: str | None = _setting(None, values.text, "NAME",
         "A workbook's sheet.  [default: the only one with data]", READING)

@@ -2,14 +2,17 @@
 
 import math
 import unicodedata
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from hpsearch.core.problem import Array
-
-NUMBER, TEXT, DATE = "number", "text", "date"
+from hpsearch.data.schema import DATE as DATE
+from hpsearch.data.schema import NUMBER as NUMBER
+from hpsearch.data.schema import TEXT as TEXT
+from hpsearch.data.schema import Schema
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +22,17 @@ class Column:
     values: Array  # float64, NaN where missing: a number, seconds since 1970, or a level's index
     levels: tuple[str, ...] = ()  # of text: the commonest spelling of each, sorted by `level_key`
     unreadable: tuple[str, ...] = ()  # the cells that were not blank, yet are missing
-    date_order: str | None = None  # where the cells showed one
+    read_by: Schema | None = None
+    assumed: tuple[str, ...] = ()  # what the cells left open, as sentences
+    merged: tuple[tuple[str, ...], ...] = ()  # spellings that were taken as one value
+    is_serial: bool = False  # whether its numbers are written as ids are, and seldom repeat
+    is_amount: bool = False  # of a target: declared to be numbers, so never class codes
+    spellings: Mapping[float, str] = field(default_factory=dict)  # of a target's numbers
+    label_type: str = "str"  # of a target's classes in Python
+
+    @property
+    def schema(self) -> Schema:
+        return self.read_by or Schema(self.kind)
 
     def take(self, rows: Array) -> "Column":
         """`rows` is a mask."""
@@ -41,11 +54,16 @@ class Column:
     def label(self, value: float) -> str:
         return self.levels[int(value)] if self.kind == TEXT else number_text(value)
 
+    def written(self, value: float) -> str:
+        """The label as the table had it: 01 or 50%, where `label` gives 1 or 50."""
+        return self.spellings.get(value) or self.label(value)
+
     def positions_in(self, labels: tuple[str, ...]) -> Array:
         """Each cell's index in `labels`: -1 if it is not there, -2 if it is missing."""
-        index = {level_key(label): position for position, label in enumerate(labels)}
+        key = str if self.schema.exact else level_key
+        index = {key(label): position for position, label in enumerate(labels)}
         distinct = self.tally[0]
-        found = [index.get(level_key(self.label(value)), -1) for value in distinct]
+        found = [index.get(key(self.label(value)), -1) for value in distinct]
         return np.array([*found, -2])[np.searchsorted(distinct, self.values)]  # NaN sorts last
 
 

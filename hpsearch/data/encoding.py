@@ -1,7 +1,7 @@
 """A model's column handling: raw rows in, the network's inputs out."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,8 @@ from hpsearch.core.errors import InputError, listing
 from hpsearch.core.problem import Array
 from hpsearch.core.settings import Settings
 from hpsearch.data.column import NUMBER, TEXT, Column
-from hpsearch.data.features import Date, Feature, encode, feature_from
+from hpsearch.data.features import Feature, encode, feature_from
+from hpsearch.data.schema import Schema
 from hpsearch.data.target import Target
 
 if TYPE_CHECKING:
@@ -31,6 +32,8 @@ class Encoding:
     columns: tuple[str, ...]  # all of the training table's, in order, for rows with no header
     ids: tuple[str, ...] = ()  # copied through to predictions
     missing: tuple[str, ...] = ()  # declared by the user
+    schema: Mapping[str, Schema] = field(default_factory=dict)  # of inputs and targets, by name
+    text_encoding: str = "utf-8"  # of the training file
 
     @property
     def names(self) -> list[str]:
@@ -41,17 +44,21 @@ class Encoding:
         """One for each input."""
         return [label for feature in self.features for label in feature.labels]
 
-    def align(self, table: "Table", also: Sequence[str] = ()) -> "Table":
-        unlabelled = [name for name in self.columns if name not in self.target.names]
-        layouts = [self.columns] if also else [self.columns, unlabelled, self.names]
-        return table.aligned([*self.names, *also], layouts)
+    def read(self, source: Any, settings: Settings, also: Sequence[str] = ()) -> "Table":
+        """New rows, with the inputs and the columns in `also` named as they were in training."""
+        from hpsearch.data.reading.sources import Trained, read_rows
+
+        settings = replace(settings, missing=settings.missing + self.missing)
+        needed, everything = {*self.names, *also}, set(self.columns)
+        inputs = [name for name in self.columns if name in needed]
+        table = read_rows(source, settings, Trained(self.columns, inputs, self.text_encoding))
+        unlabelled = everything - set(self.target.names) | needed
+        choices = (everything, unlabelled, needed | set(self.ids), needed)
+        return table.aligned(inputs, ([n for n in self.columns if n in c] for c in choices))
 
     def inputs(self, table: "Table") -> tuple[Array, list[str]]:
-        """The inputs for an aligned table, and one warning for each kind of oddity in it."""
-        columns = [
-            table.column(f.name, f.kind, f.order if isinstance(f, Date) else None)
-            for f in self.features
-        ]
+        """The inputs for a table from `read`, and one warning for each kind of oddity in it."""
+        columns = table.apply({f.name: self._schema_of(f.name, f.kind) for f in self.features})
         places: dict[str, list[str]] = {}
         for feature, column in zip(self.features, columns, strict=True):
             for what, count, example in [*unreadable(column), *feature.oddities(column)]:
@@ -59,36 +66,64 @@ class Encoding:
         warnings = [
             f"{table.name} has {what} in {listing(where, 5)}" for what, where in places.items()
         ]
+        warnings += [f"{table.name}: {said}" for column in columns for said in column.assumed]
         return encode(self.features, columns), [*table.warnings, *warnings]
 
     def labelled(self, source: Any, settings: Settings) -> "Labelled":
         """A table with the target as well, read as the training table was."""
-        from hpsearch.data.reading.sources import read_table
-
         target = self.target
-        table = read_table(source, settings, [*target.names, *self.names])
-        table = self.align(table, also=target.names)
+        table = self.read(source, settings, also=target.names)
         x, warnings = self.inputs(table)
-        kind = NUMBER if target.is_numeric or target.numbered else TEXT
-        truth = target.truth([table.column(name, kind) for name in target.names])
+        kind = NUMBER if target.is_numeric else TEXT
+        truth = target.truth(table.apply({n: self._schema_of(n, kind) for n in target.names}))
         if np.isnan(truth).any(axis=1).all():
-            raise InputError(f"{table.name} has no row with a usable {listing(target.names)}")
+            raise self._unusable(table, int(np.isnan(truth).sum(axis=0).argmax()))
         return Labelled(table, x, truth, warnings)
 
     def to_json(self) -> dict[str, Any]:
         features = [asdict(feature) | {"kind": feature.kind} for feature in self.features]
-        return vars(self) | {"features": features, "target": asdict(self.target)}
+        schema = {name: _stated(column) for name, column in self.schema.items()}
+        return vars(self) | {"features": features, "target": asdict(self.target), "schema": schema}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Encoding":
-        target = Target(**{key: _frozen(value) for key, value in stored["target"].items()})
-        names = (tuple(stored[key]) for key in ("columns", "ids", "missing"))
-        return cls(tuple(map(feature_from, stored["features"])), target, *names)
+        return cls(
+            tuple(map(feature_from, stored["features"])),
+            Target(**_frozen_fields(stored["target"])),
+            tuple(stored["columns"]),
+            tuple(stored["ids"]),
+            tuple(stored["missing"]),
+            {name: Schema(**_frozen_fields(one)) for name, one in stored["schema"].items()},
+            stored["text_encoding"],
+        )
+
+    def _schema_of(self, name: str, kind: str) -> Schema:
+        return self.schema.get(name) or Schema(kind)  # the built-in tasks come from no table
+
+    def _unusable(self, table: "Table", index: int) -> InputError:
+        target = self.target
+        name = target.names[index]
+        theirs = [repr(cell[:40]) for cell in table.text(name).drop_nulls().head(1)]
+        ours = "numbers" if target.is_numeric else listing(map(repr, target.classes[index]), 3)
+        return InputError(
+            f"{table.name} has no row with a usable target: its column {name} holds "
+            f"{listing(theirs) or 'nothing'}, and the training table's holds {ours}; "
+            "write them alike"
+        )
 
 
 def unreadable(column: Column) -> list[tuple[str, int, str]]:
     what = f"unreadable {column.kind}s, taken as missing,"
     return [(what, len(column.unreadable), column.unreadable[0][:40])] if column.unreadable else []
+
+
+def _stated(schema: Schema) -> dict[str, Any]:
+    """Without the defaults, which would be most of a wide table's model."""
+    return {k: v for k, v in vars(schema).items() if k == "kind" or v != getattr(Schema, k)}
+
+
+def _frozen_fields(stored: dict[str, Any]) -> dict[str, Any]:
+    return {key: _frozen(value) for key, value in stored.items()}
 
 
 def _frozen(value: Any) -> Any:

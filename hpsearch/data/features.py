@@ -14,6 +14,7 @@ _FARTHEST = 3.0  # deviations beyond the training range, past which a value is h
 _SKEWED, _OUTLYING = 2.0, 10.0
 _MOST_LEVELS, _RARE_ROWS = 100, 3
 _DAY = 86_400
+MOST_NAMED = 40  # columns in one note
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,8 @@ class Number:
 
     @classmethod
     def learn(cls, column: Column, may_squash: bool = True) -> "Number":
-        values = column.present
-        median, flagged = float(np.median(values)), len(values) < len(column.values)
+        values = column.present if len(column.present) else np.zeros(1)
+        median, flagged = float(np.median(values)), len(column.present) < len(column.values)
         spread = _spread(values, median) if may_squash and _has_long_tail(column) else None
         raw = cls(
             column.name, median, spread, 0.0, 1.0, float(values.min()), float(values.max()), flagged
@@ -76,7 +77,7 @@ class Category:
     kind: ClassVar[str] = TEXT
     name: str
     levels: tuple[str, ...]
-    rare: tuple[str, ...]
+    rare: bool  # whether any levels were pooled; which ones is not kept
     flagged: bool
 
     @classmethod
@@ -85,24 +86,22 @@ class Category:
         ranks = np.argsort(np.argsort(-counts, kind="stable"))
         common = (ranks < _MOST_LEVELS) & (counts >= max(_RARE_ROWS, len(column.values) / 2000))
         common |= len(codes) <= 2
-        levels, rare = (tuple(map(column.label, codes[which])) for which in (common, ~common))
+        levels, rare = tuple(map(column.label, codes[common])), not common.all()
         return cls(column.name, levels, rare, len(column.present) < len(column.values))
 
     @property
     def labels(self) -> list[str]:
-        extra = [f"{self.name} is rare"] * bool(self.rare) + [
-            f"{self.name} is missing"
-        ] * self.flagged
+        extra = [f"{self.name} is rare"] * self.rare + [f"{self.name} is missing"] * self.flagged
         return [f"{self.name} = {level}" for level in self.levels] + extra
 
     def encode(self, column: Column, out: Array) -> None:
         positions = column.positions_in(self.levels)
-        others = [-1] * bool(self.rare) + [-2] * self.flagged
+        others = [-1] * self.rare + [-2] * self.flagged
         out[:] = positions[:, None] == np.array([*range(len(self.levels)), *others])
 
     def oddities(self, column: Column) -> Iterator[tuple[str, int, str]]:
-        if len(unseen := column.values[column.positions_in(self.levels + self.rare) == -1]):
-            yield "unseen categories", len(unseen), column.label(unseen[0])
+        if len(unseen := column.values[column.positions_in(self.levels) == -1]):
+            yield "rare or " * self.rare + "unseen categories", len(unseen), column.label(unseen[0])
 
 
 @dataclass(frozen=True)
@@ -113,14 +112,13 @@ class Date:
     name: str
     trend: Number
     periods: tuple[float, ...]  # seconds
-    order: str | None  # of day and month in the training file
 
     @classmethod
     def learn(cls, column: Column) -> "Date":
-        times = column.tally[0]
+        times = column.tally[0] if len(column.present) else np.zeros(1)
         cycles = (365.2425 * _DAY, 7 * _DAY, _DAY)
         periods = tuple(p for p in cycles if np.ptp(times) > 0.9 * p and np.ptp(times % p) > 0)
-        return cls(column.name, Number.learn(column, False), periods, column.date_order)
+        return cls(column.name, Number.learn(column, False), periods)
 
     @property
     def labels(self) -> list[str]:
@@ -166,7 +164,7 @@ def treatments(features: Sequence[Feature]) -> Iterator[str]:
         "Pooled rare levels in": [f.name for f in features if isinstance(f, Category) and f.rare],
         "Made a trend and cycles from": [f.name for f in features if isinstance(f, Date)],
     }
-    return (f"{done} {listing(names, 4)}." for done, names in treated.items() if names)
+    return (f"{done} {listing(names, MOST_NAMED)}." for done, names in treated.items() if names)
 
 
 def encode(features: Sequence[Feature], columns: Sequence[Column]) -> Array:

@@ -1,15 +1,15 @@
 """Choosing a table's inputs, and learning their encoding from its tuning rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from hpsearch.core.errors import InputError, listing
 from hpsearch.core.problem import Array
 from hpsearch.core.settings import Settings
-from hpsearch.data import screening
+from hpsearch.data import relevance, screening
 from hpsearch.data.column import NUMBER, Column
 from hpsearch.data.encoding import Encoding
-from hpsearch.data.features import Feature, learn_feature, learn_signal, treatments
+from hpsearch.data.features import MOST_NAMED, Feature, learn_feature, learn_signal, treatments
 from hpsearch.data.selection import Selection
 from hpsearch.data.target import Target
 
@@ -23,7 +23,7 @@ class Learned(NamedTuple):
 
 def descriptive(table: Selection, as_signal: bool) -> list[Column]:
     """The columns that describe a row, and do not merely name it: twins agree in all of them."""
-    return [column for column in table.columns if not _uselessness(table, column, as_signal)]
+    return [column for column in table.columns if not _doubt(table, column, as_signal)]
 
 
 def learn(
@@ -33,26 +33,108 @@ def learn(
     targets = [column.take(tuning) for column in table.targets]
     target = Target.learn(kind, targets, settings.positive, settings.unscaled_target)
     columns = [column.take(tuning) for column in table.columns]
-    left_out = dict.fromkeys(table.counters, screening.COUNTER)
-    left_out |= {c.name: why for c in columns if (why := _uselessness(table, c, as_signal))}
-    reasons = listing((f"{name} ({why})" for name, why in left_out.items()), 6)
+    doubts = {c.name: why for c in columns if (why := _doubt(table, c, as_signal))}
+    telling = [] if as_signal else _telling(table, columns, doubts, targets, target.is_numeric)
+    left_out = dict.fromkeys(table.ids, "declared an id")
+    used = {*telling, *table.wanted}
+    left_out |= {name: why for name, why in doubts.items() if name not in used}
+    reasons = listing((f"{name} ({why})" for name, why in left_out.items()), MOST_NAMED)
     if not (kept := [column for column in columns if column.name not in left_out]):
         raise InputError(f"no column is left to predict from, after leaving out {reasons}")
     features = _features(kept, as_signal)
-    ids = tuple(name for name, why in left_out.items() if why != screening.CONSTANT)
     notes = [f"Left out {table.unlabelled:,} rows with no usable target."] * bool(table.unlabelled)
     notes += [f"Left out {reasons}."] * bool(left_out)
+    if telling:
+        notes.append(f"Kept {listing(telling, MOST_NAMED)}: like an id, but the target follows it.")
+    notes += _how_read(kept, targets)
     notes += [] if as_signal else treatments(features)
-    warnings = [*table.warnings, *screening.review(kept, targets, target, settings)]
-    encoding = Encoding(features, target, table.all_names, ids, settings.missing)
+    warnings = [*table.warnings, *_merged_classes(targets, target)]
+    warnings += screening.review(kept, targets, target, settings)
+    schema = {column.name: column.schema for column in (*kept, *targets)}
+    ids = _ids(table, kept, left_out)
+    encoding = Encoding(
+        features, target, table.all_names, ids, settings.missing, schema, settings.encoding
+    )
     return Learned(encoding, kept, notes, warnings)
 
 
-def _uselessness(table: Selection, column: Column, as_signal: bool) -> str | None:
+def _doubt(table: Selection, column: Column, as_signal: bool) -> str | None:
+    """Why the column, taken by itself, looks useless."""
+    if column.name in table.counters:
+        return relevance.COUNTER
     is_saved_index = column.name == table.saved_index
     if as_signal and column.kind == NUMBER and not is_saved_index:
         return None  # a signal keeps even its flat stretches
-    return screening.uselessness(column, is_saved_index)
+    return relevance.uselessness(column, is_saved_index)
+
+
+def _telling(
+    table: Selection,
+    columns: Sequence[Column],
+    doubts: dict[str, str],
+    targets: Sequence[Column],
+    is_numeric: bool,
+) -> list[str]:
+    """The numbers that look like ids, and yet say something about the target."""
+    suspects = [
+        column
+        for column in columns
+        if column.kind == NUMBER
+        and doubts.get(column.name) in (relevance.ID, relevance.COUNTER)
+        and column.name not in table.wanted
+        and not _tells_only_the_order(table, column, targets, is_numeric)
+    ]
+    if not suspects:
+        return []
+    outcomes = relevance.outcomes(targets, is_numeric, [c for c in columns if c.name not in doubts])
+    return [column.name for column in suspects if relevance.carries_signal(column, outcomes)]
+
+
+def _tells_only_the_order(
+    table: Selection, column: Column, targets: Sequence[Column], is_numeric: bool
+) -> bool:
+    """Whether it numbers the rows of a file, which new rows will not continue."""
+    if column.name in (table.saved_index, "Unnamed: 0"):
+        return relevance.is_distinct(column)
+    is_label = not table.has_header or relevance.names_rows(column.name)
+    is_serial = column.name in table.counters or relevance.is_dense(column)
+    return is_label and is_serial and any(relevance.sorts(column, t, is_numeric) for t in targets)
+
+
+def _ids(table: Selection, kept: Sequence[Column], left_out: dict[str, str]) -> tuple[str, ...]:
+    """What identifies a row, whether or not it is also an input."""
+    ids = {name for name, why in left_out.items() if why != relevance.CONSTANT}
+    ids |= {c.name for c in kept if relevance.identifies(c)}
+    return tuple(name for name in table.all_names if name in ids)
+
+
+def _how_read(inputs: Sequence[Column], targets: Sequence[Column]) -> Iterator[str]:
+    columns = [*targets, *inputs]
+    yield from [said for column in columns for said in column.assumed][:MOST_NAMED]
+    lists = {
+        "Read as amounts of one unit": [
+            f"{c.name} ({c.schema.unit})" for c in columns if c.schema.unit
+        ],
+        "Took as categories the codes in": [
+            c.name for c in inputs if c.levels and all(map(str.isdecimal, c.levels))
+        ],
+        "Moved to UTC the times in": [c.name for c in inputs if c.schema.zoned],
+        "Merged spellings in": [f"{c.name} ({_merges(c)})" for c in columns if c.merged],
+    }
+    yield from (f"{done} {listing(names, MOST_NAMED)}." for done, names in lists.items() if names)
+
+
+def _merged_classes(targets: Sequence[Column], target: Target) -> Iterator[str]:
+    for column in targets:
+        if column.merged and not target.is_numeric:
+            yield (
+                f"the target {column.name} has spellings that were taken as one class "
+                f"({_merges(column)}); to keep them apart, give --column {column.name}=category"
+            )
+
+
+def _merges(column: Column) -> str:
+    return listing((" = ".join(repr(s[:40]) for s in same[:4]) for same in column.merged), 5)
 
 
 def _features(columns: Sequence[Column], as_signal: bool) -> tuple[Feature, ...]:

@@ -1,4 +1,4 @@
-"""Checks on a table's columns: which carry no information, and which should worry their owner."""
+"""Checks on a table's columns, for what should worry their owner."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,35 +8,13 @@ import numpy as np
 from hpsearch.core.errors import listing
 from hpsearch.core.problem import Array
 from hpsearch.core.settings import Settings
-from hpsearch.data.column import NUMBER, TEXT, Column, number_text
+from hpsearch.data.column import NUMBER, Column, number_text
+from hpsearch.data.features import MOST_NAMED
 from hpsearch.data.target import Target
 
-ID, COUNTER, CONSTANT = "an id or free text", "a row counter", "constant"
-
-_ID_NAME = re.compile(
-    r"(?:^|[\W_])(?i:id|uuid|key|index)$|[a-z](?:Id|ID)$|^(?i:id)[\W_]|^Unnamed: 0$"
-)
 _CODE = re.compile(r"-?9{2,}(\.9+)?|-?9+8|-[1-9]0*")  # how people write "missing" in numbers
 _SAMPLE_ROWS, _MOST_FOR_A_FIT = 5000, 300
 _FEWEST_ROWS = 20  # below this, anything can look like anything
-
-
-def counts_rows(column: Column) -> bool:
-    """Whether the column, in the file's order, goes up by one with each row."""
-    values = column.values
-    steady = column.kind == NUMBER and len(values) >= 5 and (np.diff(values) == 1).all()
-    return bool(steady and (values[0] in (0, 1) or len(values) > 200))  # years go up by one too
-
-
-def uselessness(column: Column, is_unnamed_first: bool) -> str | None:
-    """Why a column should be left out, if it should."""
-    distinct, count = len(column.tally[0]), len(column.present)
-    if distinct == 0 or (distinct == 1 and count == len(column.values)):
-        return CONSTANT
-    named = is_unnamed_first or bool(_ID_NAME.search(column.name))
-    if column.kind == TEXT and distinct > 0.9 * count and (named or count >= _FEWEST_ROWS):
-        return ID
-    return ID if column.is_whole and named and distinct > 0.5 * count else None
 
 
 def review(
@@ -47,7 +25,7 @@ def review(
         places = (
             f"{c.name} ({len(c.unreadable)}, such as {c.unreadable[0][:40]!r})" for c in garbled
         )
-        yield f"unreadable cells were taken as missing in {listing(places, 5)}"
+        yield f"unreadable cells were taken as missing in {listing(places, MOST_NAMED)}"
     yield from _missing_codes([*targets, *columns])
     yield from _giveaways(columns, targets, target.is_numeric)
     if target.kind == "multiclass" and target.numbered and not settings.kind:
@@ -58,7 +36,7 @@ def review(
     if target.kind in ("binary", "multiclass"):
         tally, folds = zip(*targets[0].tally, strict=True), max(settings.folds or 0, 5)
         if rare := [
-            f"{targets[0].label(value)} ({count})" for value, count in tally if count < folds
+            f"{targets[0].written(value)} ({count})" for value, count in tally if count < folds
         ]:
             yield f"too few tuning rows to appear in every split, for the class {listing(rare, 5)}"
 

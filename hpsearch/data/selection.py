@@ -1,5 +1,6 @@
 """The rows of a table that have a target, with each column in the role that the options give it."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from hpsearch.core.errors import InputError
-from hpsearch.core.problem import Array
 from hpsearch.core.settings import Settings
-from hpsearch.data import screening
-from hpsearch.data.column import TEXT, Column
+from hpsearch.data import relevance
+from hpsearch.data.column import DATE, NUMBER, TEXT, Column
+from hpsearch.data.reading.labels import read_target
 from hpsearch.data.reading.sources import read_table
 from hpsearch.data.reading.table import Table
 
 _FEWEST_ROWS = 5
+_KINDS = {"number": NUMBER, "category": TEXT, "date": DATE}
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +25,10 @@ class Selection:
     all_names: tuple[str, ...]
     targets: Sequence[Column]
     columns: Sequence[Column]  # candidates for the network's inputs
-    counters: Sequence[str]  # columns that only number the rows
+    counters: Sequence[str]  # those of them that go up by one with each row
+    ids: Sequence[str]  # declared so, and not read
+    wanted: frozenset[str]  # inputs whatever they look like
+    has_header: bool
     saved_index: str | None  # a first column with no name
     groups: Column | None
     times: Column | None
@@ -40,7 +45,8 @@ def select(source: Any, settings: Settings) -> Selection:
         raise InputError(
             f"{table.name}: say which column to predict, with --target. {table.choices()}"
         )
-    targets = [table.column(name) for name in table.find("--target", settings.target)]
+    declared = {n: kind for entry, kind in settings.column for n in table.find("--column", [entry])}
+    targets = _targets(table, declared, is_file=isinstance(source, str | os.PathLike))
     rows = np.isnan([target.values for target in targets]).sum(axis=0) == 0
     if rows.sum() < _FEWEST_ROWS:
         raise InputError(
@@ -48,19 +54,33 @@ def select(source: Any, settings: Settings) -> Selection:
         )
     group = table.find("--group", [settings.group])[0] if settings.group else None
     unused = {*(target.name for target in targets), *table.find("--drop", settings.drop), group}
-    columns = [table.column(name) for name in table.names if name not in unused]
+    order = table.find("--order-by", [settings.order_by])[0] if settings.order_by else None
+    times = _times(table, order, declared.get(order)) if order else None
+    ids = [name for name in table.names if declared.get(name) == "id"]
+    columns = [
+        times if times and name == order else _column(table, name, declared.get(name))
+        for name in table.names
+        if name not in unused and declared.get(name) != "id"
+    ]
     if not columns:
         raise InputError(f"{table.name} has no column to predict from")
-    counters = [c.name for c in columns if screening.counts_rows(c) and len(columns) > 1]
+    counters = [c.name for c in columns if relevance.counts_rows(c) and len(columns) > 1]
     return Selection(
         name=table.name,
         all_names=tuple(table.names),
         targets=[target.take(rows) for target in targets],
-        columns=[column.take(rows) for column in columns if column.name not in counters],
+        columns=[column.take(rows) for column in columns],
         counters=counters,
+        ids=ids,
+        wanted=frozenset(
+            n for n in table.names if settings.all_columns or n in declared or n == order
+        ),
+        has_header=table.has_header,
         saved_index="1" if table.has_header and table.names[0] == "1" else None,
-        groups=table.column(group, TEXT).take(rows) if group else None,
-        times=_times(table, settings.order_by, rows) if settings.order_by else None,
+        groups=table.column(group, TEXT, declared.get(group) == "category").take(rows)
+        if group
+        else None,
+        times=_complete(table, times.take(rows)) if times else None,
         unlabelled=int((~rows).sum()),
         warnings=table.warnings,
     )
@@ -71,11 +91,39 @@ def expected_names(settings: Settings) -> list[str]:
     return [part for entry in settings.target for part in (entry, *entry.split(","))]
 
 
-def _times(table: Table, name: str, rows: Array) -> Column:
-    column = table.column(table.find("--order-by", [name])[0]).take(rows)
-    place = f"{table.name}: --order-by {name}"
-    if column.kind == TEXT:
-        raise InputError(f"{place} holds text; give a column of dates or numbers")
-    if blank := len(column.values) - len(column.present):
-        raise InputError(f"{place} is missing in {blank:,} rows; fill in or remove them")
+def _targets(table: Table, declared: dict[str, str], is_file: bool) -> list[Column]:
+    names = table.find("--target", table.settings.target)
+    if ids := [name for name in names if declared.get(name) == "id"]:
+        raise InputError(f"{table.name}: the target {ids[0]} cannot be an id; remove its --column")
+    return [read_target(table, n, _KINDS.get(declared.get(n, "")), is_file) for n in names]
+
+
+def _column(table: Table, name: str, declared: str | None) -> Column:
+    kind = _KINDS.get(declared or "")
+    column = table.column(name, kind, declared=kind == TEXT)
+    if column.unreadable and not len(column.present):
+        raise InputError(
+            f"{table.name}, column {name}: no cell is a {column.kind}, such as "
+            f"{column.unreadable[0][:40]!r}; give it another kind with --column, or --drop it"
+        )
     return column
+
+
+def _times(table: Table, name: str, declared: str | None) -> Column:
+    column = _column(table, name, declared)
+    if column.kind == TEXT and not declared and all(map(str.isdecimal, column.levels)):
+        return table.column(name, NUMBER)  # codes such as 01 have an order too
+    if column.kind == TEXT:
+        raise InputError(
+            f"{table.name}: --order-by {name} holds text; give a column of dates or numbers"
+        )
+    return column
+
+
+def _complete(table: Table, times: Column) -> Column:
+    if blank := len(times.values) - len(times.present):
+        raise InputError(
+            f"{table.name}: --order-by {times.name} is missing in {blank:,} rows; "
+            "fill in or remove them"
+        )
+    return times

@@ -24,6 +24,9 @@ class Target:
     numbered: bool = False  # whether the classes are numbers
     center: tuple[float, ...] = ()
     scale: tuple[float, ...] = ()
+    never_negative: tuple[bool, ...] = ()  # for each name: whether predictions stop at zero
+    keys: tuple[tuple[str, ...], ...] = ()  # `classes` as cells are matched: 1 for 01
+    types: tuple[str, ...] = ()  # for each name, of its classes in Python: str, int, float or bool
 
     @classmethod
     def learn(
@@ -40,12 +43,36 @@ class Target:
         if kind in NUMERIC_KINDS:
             center = tuple(0.0 if unscaled else float(c.values.mean()) for c in columns)
             scale = tuple(1.0 if unscaled else float(c.values.std()) for c in columns)
-            return cls(kind, names, center=center, scale=scale)
-        classes = tuple(
+            floors = tuple(bool(c.values.min() >= 0) for c in columns)
+            return cls(kind, names, center=center, scale=scale, never_negative=floors)
+        keys = tuple(
             tuple(map(c.label, c.tally[0])) if kind == "multiclass" else _two_classes(c, positive)
             for c in columns
         )
-        return cls(kind, names, classes, all(column.kind == NUMBER for column in columns))
+        classes = tuple(
+            tuple(c.written(float(key)) if c.kind == NUMBER else key for key in labels)
+            for c, labels in zip(columns, keys, strict=True)
+        )
+        numbered = all(column.kind == NUMBER for column in columns)
+        types = tuple(column.label_type for column in columns)
+        return cls(kind, names, classes, numbered, keys=keys, types=types)
+
+    @property
+    def floor(self) -> Array:
+        """The least that is predicted, for each output of a numeric target."""
+        return np.where(self.never_negative or [False] * self.outputs, 0.0, -np.inf)
+
+    def labels(self, index: int) -> Array:
+        """One target's classes, in the type that they came in."""
+        written = np.array(self.classes[index])
+        match self.types[index] if self.types else "str":
+            case "bool":
+                return np.char.lower(written) == "true"
+            case "int":
+                return np.array([int(label) for label in written])
+            case "float":
+                return written.astype(np.float64)
+        return written
 
     @property
     def is_numeric(self) -> bool:
@@ -64,7 +91,7 @@ class Target:
         """(rows, outputs): numbers in their own units, 0 or 1, or one-hot. NaN where unknown."""
         if self.is_numeric:
             return np.stack([column.values for column in columns], axis=1)
-        pairs = zip(columns, self.classes, strict=True)
+        pairs = zip(columns, self.keys or self.classes, strict=True)
         codes = np.stack([column.positions_in(classes) for column, classes in pairs], axis=1)
         hot = codes == np.arange(self.outputs) if self.kind == "multiclass" else codes == 1
         return np.where(codes < 0, np.float32(np.nan), hot)
@@ -102,7 +129,7 @@ def infer_kind(columns: Sequence[Column], given: str | None) -> str:
 def _are_class_codes(column: Column) -> bool:
     """A few whole numbers; or more, if they run in steps of one and none is rare."""
     values, counts = column.tally
-    if not column.is_whole or counts.mean() < 5:
+    if column.is_amount or not column.is_whole or counts.mean() < 5:
         return False
     running = values[0] in (0, 1) and np.ptp(values) == len(values) - 1
     return len(values) <= 10 or (running and len(values) <= 40 and counts.min() * 2 >= counts.max())
@@ -113,9 +140,13 @@ def _two_classes(column: Column, positive: str | None) -> tuple[str, ...]:
     labels = tuple(map(column.label, values)) if len(values) == 2 else ("0", "1")
     keys = [level_key(label) for label in labels]
     if positive is not None:
-        if level_key(positive) not in keys:
-            raise unknown("--positive class", positive, labels)
-        second = keys[1] == level_key(positive)
+        written = tuple(map(column.written, values)) if len(values) == 2 else labels
+        found = [label == positive for label in written]
+        if not any(found):
+            found = [level_key(positive) == key for key in keys]
+        if not any(found):
+            raise unknown("--positive class", positive, written)
+        second = found[1]
     elif column.kind == NUMBER or keys[1] in _YES or keys[0] in _NO:
         second = True
     else:

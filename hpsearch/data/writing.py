@@ -6,7 +6,7 @@ from typing import Any, BinaryIO
 import polars as pl
 
 _FORMULA = r"^\s*[-+=@\t\r]"
-_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_HARMLESS = r"^[-+]?[$€£¥₹]?[\d.,]*([eE][-+]?\d+)?%?$"  # a number, or a sign alone
 
 
 def write_csv(columns: Mapping[str, Any], file: BinaryIO) -> None:
@@ -22,5 +22,5 @@ def write_csv(columns: Mapping[str, Any], file: BinaryIO) -> None:
 
 
 def _defused(text: pl.Series) -> pl.Series:
-    risky = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
+    risky = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
     return ("'" + text).zip_with(risky.fill_null(False), text).alias(text.name)

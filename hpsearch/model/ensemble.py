@@ -28,11 +28,12 @@ class Ensemble(nn.Module):
         )
         self.center = nn.Buffer(torch.tensor(target.center or 0.0))
         self.scale = nn.Buffer(torch.tensor(target.scale or 1.0))
+        self.floor = nn.Buffer(torch.tensor(target.floor, dtype=torch.float32))
 
     def forward(self, x: Tensor) -> Tensor:
         logits = torch.stack([network(x) for network in self.networks])
         if self.is_numeric:
-            return logits.mean(0) * self.scale + self.center
+            return torch.maximum(logits.mean(0) * self.scale + self.center, self.floor)
         return (logits.softmax(2) if self.kind == "multiclass" else logits.sigmoid()).mean(0)
 
 

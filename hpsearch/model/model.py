@@ -1,8 +1,8 @@
 """Predicting from raw rows."""
 
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -54,7 +54,7 @@ class Model:
     def classes(self) -> Array:
         """In the order of `predict_proba`'s columns."""
         target = self._classifier()
-        return np.array(target.names) if target.kind == "multilabel" else _labels(target, 0)
+        return np.array(target.names) if target.kind == "multilabel" else target.labels(0)
 
     def predict(self, rows: Any) -> Array:
         """Numbers or class labels: (rows,) for one target, else (rows, targets)."""
@@ -68,7 +68,7 @@ class Model:
 
     def encode(self, rows: Any) -> Array:
         """(rows, inputs) in float32: what `to_torch()` and exported graphs take."""
-        return self._inputs(self._read(rows, Settings()))
+        return self._inputs(self.encoding.read(rows, Settings()))
 
     def to_torch(self) -> "nn.Module":
         """A module from `encode(rows)` to numbers in the target's units, or to probabilities."""
@@ -78,40 +78,37 @@ class Model:
 
     def scored(self, rows: Any, reading: Settings) -> dict[str, Any]:
         """The columns that `hpsearch predict` writes."""
-        table, target = self._read(rows, reading), self.encoding.target
+        table, target = self.encoding.read(rows, reading), self.encoding.target
         outputs = self.outputs(self._inputs(table))
         names = (
             [f"prediction_{name}" for name in target.names]
             if len(target.names) > 1
             else ["prediction"]
         )
-        columns: dict[str, Any] = dict(zip(names, self.decide(outputs), strict=True))
+        columns: dict[str, Any] = dict(zip(names, self._written(outputs), strict=True))
         if not target.is_numeric:
             labels = target.names if target.kind == "multilabel" else target.classes[0]
             chances = self._by_class(outputs).T.astype(np.float32)
             columns |= {f"p_{label}": p for label, p in zip(labels, chances, strict=True)}
-        ids = [found for name in self.encoding.ids if (found := table.named(name))]
-        return {name: table.text(name) for name in ids if name not in columns} | columns
+        return self._ids(table, taken=columns) | columns
 
     def outputs(self, x: Array) -> Array:
         """(rows, outputs) from encoded rows: numbers in the target's units, or probabilities."""
         if len(x) <= _FEW_ROWS and not self.network:
             x = x.astype(np.float64)  # costs nothing, and float32 rounds by a row's position
-        total = np.zeros((len(x), self.encoding.target.outputs))
+        target = self.encoding.target
+        total = np.zeros((len(x), target.outputs))
         for run in self._functions:
-            total += linked(self.encoding.target, run(x))
-        return total / len(self.members)
+            total += linked(target, run(x))
+        mean = total / len(self.members)
+        return np.maximum(mean, target.floor) if target.is_numeric else mean
 
     def decide(self, outputs: Array) -> list[Array]:
         """One prediction for each row, for each target."""
         target = self.encoding.target
         if target.is_numeric:
             return list(outputs.T)
-        if target.kind == "multiclass":
-            return [_labels(target, 0)[outputs.argmax(axis=1)]]
-        return [
-            _labels(target, i)[(p >= self.threshold).astype(int)] for i, p in enumerate(outputs.T)
-        ]
+        return [target.labels(i)[chosen] for i, chosen in enumerate(self._chosen(outputs))]
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -126,11 +123,28 @@ class Model:
         sizes = self.sizes
         return [forward(m.config, m.weights, *sizes, self.build) for m in self.members]
 
-    def _read(self, rows: Any, reading: Settings) -> "Table":
-        from hpsearch.data.reading.sources import read_table
+    def _chosen(self, outputs: Array) -> Array:
+        """(targets, rows): the index of each predicted class."""
+        if self.encoding.target.kind == "multiclass":
+            return outputs.argmax(axis=1)[None]
+        return (self.threshold <= outputs.T).astype(int)
 
-        reading = replace(reading, missing=reading.missing + self.encoding.missing)
-        return self.encoding.align(read_table(rows, reading, self.encoding.names))
+    def _written(self, outputs: Array) -> list[Array]:
+        """As `decide`, with classes spelled as the training table spelled them."""
+        target = self.encoding.target
+        if not target.keys:  # numbers, or a model that stored no spellings
+            return self.decide(outputs)
+        pairs = zip(target.classes, self._chosen(outputs), strict=True)
+        return [np.array(classes)[chosen] for classes, chosen in pairs]
+
+    def _ids(self, table: "Table", taken: Collection[str]) -> dict[str, Any]:
+        ids: dict[str, Any] = {}
+        for found in dict.fromkeys(filter(None, map(table.named, self.encoding.ids))):
+            heading = found
+            while heading in taken or heading in ids:
+                heading = f"input_{heading}"
+            ids[heading] = table.text(found)
+        return ids
 
     def _inputs(self, table: "Table") -> Array:
         x, warnings = self.encoding.inputs(table)
@@ -156,13 +170,3 @@ def linked(target: Target, logits: Array) -> Array:
         return z * target.scale + target.center
     with np.errstate(over="ignore"):
         return np.exp(log_softmax(z)) if target.kind == "multiclass" else rules.sigmoid(z)
-
-
-def _labels(target: Target, index: int) -> Array:
-    labels = np.array(target.classes[index])
-    if {label.lower() for label in labels} == {"true", "false"}:
-        return np.char.lower(labels) == "true"
-    if not target.numbered:
-        return labels
-    numbers = labels.astype(np.float64)
-    return numbers.astype(np.int64) if (numbers % 1 == 0).all() else numbers

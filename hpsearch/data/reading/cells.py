@@ -1,71 +1,92 @@
-"""Cells of text to numbers. What could be read in two ways is an error, never a guess."""
+"""Cells as text: which are blank, and the parts of one that holds a number."""
 
-from collections.abc import Callable
+from collections.abc import Collection
 
 import polars as pl
-
-from hpsearch.core.errors import InputError
 
 NO_TEXT = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "?"})
 NO_NUMBER = NO_TEXT | {"none", "-", "--", "–", "—", ".", "\\n", "inf", "-inf", "#div/0!", "#value!"}
 
-_EXPONENT = r"(?:[eE][-+]?\d+)?$"
+SIGN = r"(?:[A-Z]{0,2}[$¢£¥₠-₿฿]|USD|EUR|GBP|JPY|CNY|INR|CHF|CAD|AUD|%)"
+EITHER = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+
+_EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
 _STYLES = {
-    "point": r"^[-+]?(?:(?:[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)" + _EXPONENT,
-    "comma": r"^[-+]?(?:(?:[1-9]\d{0,2}(?:\.\d{3})+|\d+)(?:,\d+)?|,\d+)" + _EXPONENT,
+    "point": r"(?:[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+",
+    "comma": r"(?:[1-9]\d{0,2}(?:\.\d{3})+|\d+)(?:,\d+)?|,\d+",
 }
-_EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
-_UNIT = r"^[-+−]?[\d.,]*\d(\s*[\p{L}°][\p{L}°²³/ ]*)$"
+_BARE = rf"^[-+]?[0-9.,]+{_EXPONENT}$"
+_AMOUNT = (
+    rf"^'?(?<lead>[-+(]?)\s*(?<before>{SIGN}?)\s*(?<sign>[-+(]?)"
+    rf"(?<digits>[0-9.,](?:[0-9.,]|[\s'’][0-9]{{3}})*{_EXPONENT})(?<trail>[-)]?)"  # noqa: RUF001
+    r"\s*(?<after>(?:[\pL\p{Sc}%°][\pL\p{Sc}%°²³/ ]*)?)(?<close>\)?)$"
+)
+_WIDE = {chr(code + 0xFEE0): chr(code) for code in range(0x21, 0x7F)} | {"−": "-", "￥": "¥"}
 
 
-def shared_unit(cells: pl.Series) -> str | None:
-    """What follows the number in every cell, as in 39.1 mm. Mixed units are not converted."""
-    units = cells.drop_nulls().str.extract(_UNIT).str.strip_chars().unique()
-    return units[0] if len(units) == 1 else None
+def as_text(series: pl.Series) -> pl.Series:
+    if series.dtype == pl.Boolean:
+        return series.cast(pl.String).str.to_titlecase()
+    if series.dtype == pl.Duration:
+        series = series.dt.total_microseconds() / 1e6
+    text = series.cast(pl.String)
+    # A column of whole numbers turns to floats as soon as one of them is missing.
+    return text.str.strip_suffix(".0") if series.dtype.is_float() else text
 
 
-def decimal_mark(cells: pl.Series) -> str | None:
-    """The mark that most of the telling cells use: 2,5 tells, and 1,234 does not."""
-    bare = _bare(cells)
-    point, comma = (bare.str.contains(_STYLES[style]) for style in ("point", "comma"))
-    points, commas = (point & ~comma).sum(), (comma & ~point).sum()
+def trimmed(series: pl.Series, missing: Collection[str]) -> pl.Series:
+    """Text without spaces around it, and null where it is empty or declared `missing`."""
+    text = as_text(series).str.strip_chars()
+    return text.set(text.is_in(["", *missing]).fill_null(False), None)
+
+
+def blanked(text: pl.Series, blanks: Collection[str], but: Collection[str] = ()) -> pl.Series:
+    is_blank = text.str.to_lowercase().is_in(list(blanks))
+    return text.set((is_blank & ~text.is_in(list(but)) if but else is_blank).fill_null(False), None)
+
+
+def narrow(text: pl.Series) -> pl.Series:
+    """With full-width digits and signs as ASCII ones."""
+    return text.str.replace_many(_WIDE) if text.str.contains("[！-￥−]").any() else text  # noqa: RUF001
+
+
+def amounts(text: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Each cell's signed digits and its unit, which is empty if it has none. Else two nulls."""
+    if text.str.contains(_BARE).all():
+        return text, pl.repeat("", len(text), eager=True)
+    parts = narrow(text).str.extract_groups(_AMOUNT).struct.unnest()
+    sign = pl.concat_str("lead", "sign", "trail", "close")
+    digits = pl.col("digits").str.replace_all(r"[^-+0-9.,eE]", "")
+    signed = pl.when(sign.is_in(["-", "()"])).then("-" + digits).when(sign.is_in(["", "+"]))
+    unit = pl.concat_str("before", "after").str.strip_chars()
+    found = parts.select(digits=signed.then(digits), unit=unit)
+    return found["digits"], found["unit"]
+
+
+def showing(digits: pl.Series) -> dict[str, pl.Series]:
+    """By decimal mark, the cells that can be read with no other: 2,5 shows one, 1,234 does not."""
+    point, comma = (digits.str.contains(_style(mark)) for mark in _STYLES)
+    return {"point": digits.filter(point & ~comma), "comma": digits.filter(comma & ~point)}
+
+
+def decimal_mark(digits: pl.Series) -> str | None:
+    points, commas = map(len, showing(digits).values())
     return None if points == commas else "point" if points > commas else "comma"
 
 
-def read_numbers(
-    cells: pl.Series, given: str | None, usual: Callable[[str], str | None]
-) -> pl.Series:
-    """Float64, null where unreadable.
-
-    The decimal mark is the one `given`, else the one that this column shows, else the table's
-    `usual` one for a doubtful cell.
-    """
-    plain = cells.cast(pl.Float64, strict=False)
-    if plain.null_count() == cells.null_count() and given != "comma":
-        head = cells.drop_nulls().head(1000)
-        if given or decimal_mark(head) == "point" or not cells.str.contains(_EITHER).any():
-            return plain
-    bare = _bare(cells)
-    either = bare.filter(bare.str.contains(_EITHER))
-    mark = given or decimal_mark(cells) or (usual(either[0]) if len(either) else "point")
-    if mark is None:
-        raise InputError(
-            f"{either[0]!r} could have a decimal mark or a thousands separator; "
-            "give --decimal point or --decimal comma"
-        )
+def numbers(digits: pl.Series, mark: str) -> pl.Series:
+    """Float64, null where unreadable. The `mark` settles the cells that could have either."""
+    cell = pl.lit(digits)
     readings = {
-        "point": bare.str.replace_all(",", "", literal=True),
-        "comma": bare.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True),
+        "point": cell.str.replace_all(",", "", literal=True),
+        "comma": cell.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True),
     }
     choices = [
-        pl.when(bare.str.contains(_STYLES[style])).then(readings[style])
+        pl.when(cell.str.contains(_style(style))).then(readings[style])
         for style in sorted(readings, key=lambda style: style != mark)
     ]
     return pl.select(pl.coalesce(choices).cast(pl.Float64, strict=False)).to_series()
 
 
-def _bare(cells: pl.Series) -> pl.Series:
-    """Without currency and percent signs and spaces between thousands, and with a plain minus."""
-    cells = cells.str.replace_all(r"\s*[$€£¥₹%]\s*|^'", "").str.replace("−", "-", literal=True)
-    cells = cells.str.replace_all(r"[\s'\u2019](\d{3})\b", "$1")
-    return cells.str.replace(r"^\((.*)\)$|^([\d.,]+)-$", "-$1$2")
+def _style(mark: str) -> str:
+    return rf"^[-+]?(?:{_STYLES[mark]}){_EXPONENT}$".replace(r"\d", "[0-9]")

@@ -1,71 +1,230 @@
-"""Cells of text to dates and times of day, as seconds since 1970."""
+"""Columns of dates and times, as seconds since 1970 in UTC: their order, century and zone."""
 
+from dataclasses import replace
+
+import numpy as np
 import polars as pl
 
 from hpsearch.core.errors import InputError
+from hpsearch.core.problem import Array
+from hpsearch.core.settings import Settings
+from hpsearch.data.column import DATE, Column
+from hpsearch.data.reading import cells
+from hpsearch.data.schema import Schema
 
-_TIME = (
-    r"(?i)(?:^|[ T,]+)(?<hour>\d\d?)[:.](?<minute>\d\d)(?:[:.](?<second>\d\d(?:\.\d+)?))?"
-    r" ?(?<half>[ap]m)? ?(?:Z|UTC|[-+]\d\d:?\d\d)?$"
+_PATTERN = (
+    r"^(?:(?<a>[0-9]{1,4}|[a-z]{3,9})(?<mark>[-/., ]+)(?<b>[0-9]{1,2}|[a-z]{3,9})[-/., ]+"
+    r"(?<c>[0-9]{1,4}))?"
+    r"(?:(?:^|[ t,]+)(?<hour>[0-9]{1,2})[:.](?<minute>[0-9]{2})"
+    r"(?:[:.](?<second>[0-9]{2}(?:\.[0-9]+)?))? ?(?<half>[ap]m)?"
+    r" ?(?<zone>(?:z|utc|gmt)?(?:(?<east>[-+])(?<hours>[0-9]{2}):?(?<minutes>[0-9]{2})?)?))?$"
 )
-# By the shape of the date, once its separators are dashes. Two formats are day- and month-first.
-_FORMATS = {
-    r"^\d{4}-\d\d?-\d\d?$": ["%Y-%m-%d"],
-    r"^\d\d?-\d\d?-\d{4}$": ["%d-%m-%Y", "%m-%d-%Y"],
-    r"^\d\d?-\d\d?-\d\d$": ["%d-%m-%y", "%m-%d-%y"],
-    r"^\d\d?-[A-Za-z]{3,9}-\d{4}$": ["%d-%B-%Y"],
-    r"^\d\d?-[A-Za-z]{3,9}-\d\d$": ["%d-%B-%y"],
-    r"^[A-Za-z]{3,9}-\d\d?-\d{4}$": ["%B-%d-%Y"],
-}
-_ORDERS = ("day-first", "month-first")
-_DAY = 86_400
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
+_MONTHS = {
+    name[:length]: str(number)
+    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for length in (3, 9)
+} | {"sept": "9"}
+_ORDERS = ("day-first", "month-first", "year-first")
+_DAY, _YEAR = 86_400, 365.2425 * 86_400
+_LAST_LIKELY_YEAR = 2049  # two-digit years that would run past it are the last century's
 
 
-def looks_like_dates(cells: pl.Series) -> bool:
-    sample = cells.drop_nulls().head(200)
-    readable = max(_read(sample, order).count() for order in range(2))
-    return readable > 0.9 * len(sample)
+class _Fields:
+    """The numbers in each cell, before it is known which of them is the day. NaN where absent."""
+
+    def __init__(self, text: pl.Series) -> None:
+        parts = cells.narrow(text).str.to_lowercase().str.extract_groups(_PATTERN).struct.unnest()
+        date, clock = pl.col("a", "b", "c"), ("hour", "minute", "second", "hours", "minutes")
+        found = parts.select(
+            date.replace(_MONTHS).cast(pl.Float64, strict=False),
+            date.str.len_bytes().name.suffix("_digits"),
+            date.is_in(list(_MONTHS)).name.suffix("_named"),
+            pl.col(clock).cast(pl.Float64),
+            pm=pl.col("half") == "pm",
+            west=pl.col("east") == "-",
+            zoned=pl.col("zone") != "",
+            dashed=pl.col("mark") == "-",
+        )
+        self._of = dict(zip(found.columns, found.cast(pl.Float64).to_numpy().T, strict=True))
+        self.offset = np.nan_to_num(self["hours"]) * 3600 + np.nan_to_num(self["minutes"]) * 60
+        self.offset *= np.where(self["west"] == 1, -1, 1)
+
+    def __getitem__(self, name: str) -> Array:
+        return self._of[name]
+
+    def seconds(self, order: str, last_year: int = Schema.last_year) -> Array:
+        """On the cell's own clock; NaN where it is no date in that order."""
+        hour, minute = self["hour"], self["minute"]
+        hour = np.where(np.isnan(self["pm"]), hour, hour % 12 + 12 * self["pm"])
+        time = hour * 3600 + minute * 60 + np.nan_to_num(self["second"])
+        time = np.where((hour < 24) & (minute < 60), time, np.nan)
+        days = self._days(order, last_year) * _DAY
+        return np.where(np.isnan(self["a_digits"]), time, days + np.where(np.isnan(hour), 0, time))
+
+    def years(self, order: str) -> tuple[Array, Array]:
+        """As written, and with how many digits."""
+        first = self._starts_with_year(order)
+        digits = np.where(first, self["a_digits"], self["c_digits"])
+        return np.where(first, self["a"], self["c"]), digits
+
+    def _starts_with_year(self, order: str) -> Array:
+        is_short = (self["a_digits"] == 2) & (self["c_digits"] <= 2) & (self["b_named"] != 1)
+        is_long = (self["a_digits"] == 4) & (self["a_named"] != 1)
+        return is_long | (is_short & (order == "year-first"))
+
+    def _days(self, order: str, last_year: int) -> Array:
+        a, b, c = self["a"], self["b"], self["c"]
+        year_first = self._starts_with_year(order)
+        numbered = ~year_first & (self["a_named"] != 1) & (self["b_named"] != 1)
+        month_first = (self["a_named"] == 1) | (numbered & (order == "month-first"))
+        month = np.where(month_first, a, b)
+        day = np.where(year_first, c, np.where(month_first, b, a))
+        year, digits = self.years(order)
+        year = np.where(digits == 2, last_year - (last_year - year) % 100, year)
+        valid = ((digits == 2) | (digits == 4)) & (month >= 1) & (month <= 12) & (day >= 1)
+        valid &= ~(numbered & (order == "year-first"))
+        months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64)
+        start, end = ((months + n).astype("M8[M]").astype("M8[D]").astype(int) for n in (0, 1))
+        return np.where(valid & (day <= end - start), start + day - 1, np.nan)
 
 
-def read_dates(
-    cells: pl.Series, given: str | None, usual: str | None
-) -> tuple[pl.Series, str | None]:
-    """The seconds, null where unreadable, and the order of day and month if that mattered."""
-    if given:
-        return _read(cells, _ORDERS.index(given)), given
-    readings = [_read(cells, order) for order in range(2)]
-    if readings[0].equals(readings[1]):
-        return readings[0], None
-    if readings[0].count() != readings[1].count():
-        order = int(readings[1].count() > readings[0].count())
-        return readings[order], _ORDERS[order]
-    if usual:
-        return readings[_ORDERS.index(usual)], usual
-    example = cells.filter(readings[0].ne_missing(readings[1]))[0]
+def looks_like_dates(text: pl.Series) -> bool:
+    sample = cells.blanked(text.drop_nulls().head(2000), cells.NO_TEXT).drop_nulls().head(200)
+    if not sample.str.contains("[-/.:, ]").any():
+        return False
+    fields = _Fields(sample)
+    return max(_count(fields.seconds(order)) for order in _ORDERS) > 0.9 * len(sample)
+
+
+def infer(series: pl.Series, settings: Settings) -> Column:
+    """From text or typed dates: the column with its schema."""
+    if series.dtype != pl.String:
+        zoned = getattr(series.dtype, "time_zone", None) not in (None, "UTC")
+        return _with_century(read(series, Schema(DATE, zoned=zoned), settings))
+    text, fields = _parsed(series)
+    order = settings.dates or _infer_order(text, fields, None)
+    years, digits = fields.years(order or _ORDERS[0])
+    short = years[(digits == 2) & ~np.isnan(fields.seconds(order or _ORDERS[0]))]
+    schema = Schema(DATE, date_order=order, zoned=bool(fields.offset.any()))
+    if not len(short):
+        return _with_century(_column(text, fields, schema, order))
+    first, last = _century(np.unique(short))
+    schema = replace(schema, last_year=min((first + last) // 2 + 50, first + 99))
+    column = _column(text, fields, schema, order)
+    said = f"Took the two-digit years in {text.name} as {first} to {last}, not another century."
+    return replace(column, assumed=(*column.assumed, said))
+
+
+def read(series: pl.Series, schema: Schema, settings: Settings) -> Column:
+    if series.dtype != pl.String:
+        return _typed(series, schema)
+    text, fields = _parsed(series)
+    order = settings.dates or schema.date_order
+    if not settings.dates and (order is None or schema.format_1):
+        order = _infer_order(text, fields, order)
+    elif order and not settings.dates:
+        _check_order(text, fields, order)
+    return _column(text, fields, schema, order)
+
+
+def _parsed(text: pl.Series) -> tuple[pl.Series, _Fields]:
+    """20240315 and 2024-03 are dates too, once it is known that the column holds dates."""
+    text = cells.blanked(text, cells.NO_TEXT)
+    full = text.str.replace(r"^([0-9]{4})([0-9]{2})([0-9]{2})$", "$1-$2-$3")
+    return text, _Fields(full.str.replace(r"^([0-9]{4}[-/][0-9]{1,2})$", "$1-01"))
+
+
+def _column(text: pl.Series, fields: _Fields, schema: Schema, order: str | None) -> Column:
+    seconds = fields.seconds(order or _ORDERS[0], schema.last_year)
+    seconds = seconds if schema.format_1 else seconds - fields.offset
+    lost = tuple(text.filter(np.isnan(seconds)).drop_nulls())
+    assumed = _no_zone(text.name) if schema.zoned and (fields["zoned"] == 0).any() else ()
+    return Column(text.name, DATE, seconds, (), lost, schema, assumed)
+
+
+def _typed(series: pl.Series, schema: Schema) -> Column:
+    is_naive = series.dtype == pl.Datetime and not getattr(series.dtype, "time_zone", None)
+    if series.dtype == pl.Datetime and schema.format_1:
+        series = series.dt.replace_time_zone(None)
+    if series.dtype == pl.Time:
+        micros = series.to_physical() // 1000
+    else:
+        micros = (
+            series.dt.total_microseconds() if series.dtype == pl.Duration else series.dt.epoch()
+        )
+    assumed = _no_zone(series.name) if schema.zoned and is_naive else ()
+    return Column(series.name, DATE, micros.to_numpy() / 1e6, read_by=schema, assumed=assumed)
+
+
+def _no_zone(name: str) -> tuple[str, ...]:
+    return (f"Took the times with no zone in {name} to be in UTC.",)
+
+
+def _with_century(column: Column) -> Column:
+    """Should new rows have two-digit years, they are those nearest to these."""
+    if not len(column.present):
+        return column
+    first, last = (1970 + int(end // _YEAR) for end in (column.present.min(), column.present.max()))
+    last_year = max((first + last) // 2 + 50, last)
+    return replace(column, read_by=replace(column.schema, last_year=last_year))
+
+
+def _century(years: Array) -> tuple[int, int]:
+    """The first and last of the shortest span that holds these sorted two-digit years."""
+    gaps = np.diff(years, append=years[0] + 100)
+    widest = int(np.argmax(gaps - np.abs(years - 30) / 1000))  # of equal gaps, the one near 2030
+    last = _LAST_LIKELY_YEAR - (_LAST_LIKELY_YEAR - int(years[widest])) % 100
+    return last - 100 + int(gaps[widest]), last
+
+
+def _infer_order(text: pl.Series, fields: _Fields, usual: str | None) -> str | None:
+    """The order that reads the most cells, or None if it makes no difference."""
+    readings = {order: fields.seconds(order) for order in _ORDERS}
+    most = max(map(_count, readings.values()))
+    orders = [order for order in _ORDERS if _count(readings[order]) == most]
+    differ = np.any([_differ(readings[orders[0]], readings[order]) for order in orders], axis=0)
+    if len(orders) == len(_ORDERS) and not differ.any():
+        return None
+    if "year-first" in orders[1:] and not _may_start_with_year(fields):
+        orders.remove("year-first")
+    if usual in orders:
+        return usual
+    if len(orders) == 1 or not differ.any():
+        return orders[0]
+    parts = " or the ".join(order.removesuffix("-first") for order in orders)
     raise InputError(
-        f"{example!r} could have the day or the month first; "
-        "give --dates day-first or --dates month-first"
+        f"{text.filter(differ)[0]!r} could have the {parts} first; "
+        f"give {' or '.join(f'--dates {order}' for order in orders)}"
     )
 
 
-def _read(cells: pl.Series, order: int) -> pl.Series:
-    """A time zone is ignored: the hour on the local clock is the more telling feature."""
-    cell = pl.lit(cells)
-    whole_day = _days(cell, order)  # first, or 01.02.24 would pass for a time
-    day_text = cell.str.replace(_TIME, "")
-    day = pl.when(day_text == "").then(0).otherwise(_days(day_text, order))
-    time = cell.str.extract_groups(_TIME)
-    hour, minute, second = (time.struct[n].cast(pl.Float64) for n in ("hour", "minute", "second"))
-    half = time.struct["half"].str.to_lowercase()
-    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
-    seconds = pl.when(hour < 24, minute < 60).then(hour * 3600 + minute * 60 + second.fill_null(0))
-    return pl.select(pl.coalesce(whole_day * _DAY, day * _DAY + seconds)).to_series()
+def _may_start_with_year(fields: _Fields) -> bool:
+    """Every 15/03/24 is also a date in 2015. But a table has more days of the month than years."""
+    short = fields["a_digits"] <= 2
+    first, last = (len(np.unique(fields[name][short])) for name in "ac")
+    return first < last or (first < 25 and bool((fields["dashed"][short] == 1).any()))
 
 
-def _days(cell: pl.Expr, order: int) -> pl.Expr:
-    dashed = cell.str.replace_all(r"[-/., ]+", "-")
-    dates = [
-        pl.when(dashed.str.contains(shape)).then(dashed).str.to_date(formats[-order], strict=False)
-        for shape, formats in _FORMATS.items()
-    ]
-    return pl.coalesce(dates).cast(pl.Int32).cast(pl.Float64)
+def _check_order(text: pl.Series, fields: _Fields, order: str) -> None:
+    """A stray is missing. But when many cells are strays, the rest are likely misread too."""
+    unread = np.isnan(fields.seconds(order))
+    if unread.sum() < 3:
+        return
+    for other in _ORDERS:
+        strays = unread & ~np.isnan(fields.seconds(other))
+        if strays.sum() >= max(3, text.count() / 3):
+            raise InputError(
+                f"has {strays.sum():,} dates such as {text.filter(strays)[0]!r}, and the training "
+                f"table's were {order}; if all are {other}, give --dates {other}"
+            )
+
+
+def _differ(one: Array, other: Array) -> Array:
+    return (one != other) & ~(np.isnan(one) & np.isnan(other))
+
+
+def _count(seconds: Array) -> int:
+    return int((~np.isnan(seconds)).sum())

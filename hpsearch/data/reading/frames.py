@@ -1,5 +1,7 @@
 """Tables in memory: data frames, arrays and dicts of columns."""
 
+from datetime import timedelta
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -7,7 +9,18 @@ import polars as pl
 
 from hpsearch.core.errors import InputError
 from hpsearch.data.column import number_text
+from hpsearch.data.reading.cells import as_text
 from hpsearch.data.reading.grid import distinct_names
+
+# Polars holds categories as text. These were numbers or booleans, and go back to being so.
+TYPED_CATEGORY = pl.Categorical(pl.Categories("typed", "hpsearch"))
+
+_OBJECT_TYPES: tuple[tuple[Any, Any, Any], ...] = (
+    (bool | np.bool_, bool, pl.Boolean),
+    (int | np.integer, int, pl.Int64),
+    (int | float | np.integer | np.floating | Decimal, float, pl.Float64),
+    (timedelta, lambda span: span, pl.Duration("us")),
+)
 
 
 def from_memory(source: Any) -> pl.DataFrame:
@@ -30,12 +43,48 @@ def from_memory(source: Any) -> pl.DataFrame:
 
 
 def series_of(name: str, cells: Any) -> pl.Series:
-    """Numbers as they are. The rest goes through text, as it would have through a file."""
+    """Typed values keep their type. The rest goes through text, as it would through a file."""
+    if isinstance(cells, pl.Series):
+        return cells.alias(name)
+    dtype = getattr(cells, "dtype", None)
+    if hasattr(dtype, "categories"):
+        return _categorical(name, getattr(cells, "array", cells))
+    if hasattr(dtype, "freq"):  # periods
+        cells = getattr(cells, "array", cells).to_timestamp()
+    elif hasattr(cells, "to_numpy") and hasattr(dtype, "na_value"):  # floats would round long ids
+        cells = cells.to_numpy(object, na_value=None)
     array = np.asarray(cells, dtype=object if isinstance(cells, list) else None)
-    if array.dtype.kind in "iuf":
+    if array.ndim != 1:
+        raise InputError(f"column {name} has the shape {array.shape}; give one value for each row")
+    if array.dtype.kind in "iufb":
         return pl.Series(name, array, nan_to_null=True)
-    texts = [None if cell is None else cell_text(cell) for cell in array]
-    return pl.Series(name, texts, pl.String)
+    if array.dtype.kind in "Mm":
+        return pl.Series(name, array.astype(f"{array.dtype.kind}8[us]"))
+    return _objects(name, [None if _is_blank(cell) else cell for cell in array.tolist()])
+
+
+def _categorical(name: str, cells: Any) -> pl.Series:
+    levels = series_of(name, cells.categories)
+    text = as_text(levels).extend_constant(None, 1).gather(cells.codes.astype(np.int64))
+    return text.cast(pl.Categorical if levels.dtype == pl.String else TYPED_CATEGORY)
+
+
+def _objects(name: str, cells: list[Any]) -> pl.Series:
+    types = set(map(type, cells)) - {type(None)}
+    for accepted, convert, dtype in _OBJECT_TYPES:
+        if types and all(issubclass(found, accepted) for found in types):
+            values = [None if cell is None else convert(cell) for cell in cells]
+            series = pl.Series(name, values, dtype, strict=False)
+            if series.null_count() == values.count(None):
+                return series
+            break  # too large for its type
+    return pl.Series(name, [None if cell is None else cell_text(cell) for cell in cells], pl.String)
+
+
+def _is_blank(cell: Any) -> bool:
+    if isinstance(cell, float | np.floating):
+        return bool(cell != cell)
+    return type(cell).__name__ in ("NAType", "NaTType")
 
 
 def cell_text(cell: Any) -> str:

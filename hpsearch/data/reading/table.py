@@ -1,22 +1,19 @@
-"""A table as it was read, whose columns get their types when asked for."""
+"""A table as it was read, whose columns are read by a schema: inferred, or a stored one."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
-import numpy as np
 import polars as pl
 
 from hpsearch.core.errors import InputError, listing, within
 from hpsearch.core.settings import Settings
 from hpsearch.data.column import DATE, NUMBER, TEXT, Column, level_key
-from hpsearch.data.reading import cells, dates
-
-_MOSTLY = 0.9  # of the cells that are not blank must be numbers, for a column of numbers
-_FEW_LEVELS = 10
-_SAMPLE_CELLS = 20_000
+from hpsearch.data.reading import categories, cells, dates
+from hpsearch.data.reading.numbers import NumberReader
+from hpsearch.data.schema import Schema
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +33,11 @@ class Table:
         return self.frame.height
 
     def named(self, name: str) -> str | None:
-        """The column of that name, whatever its case and spaces."""
-        matches = self._by_key.get(level_key(name), [])
+        """The column of that name, whatever its case and whatever parts its words."""
+        matches = self._by_key.get(_name_key(name), [])
         if name in matches:
             return name
+        matches = [match for match in matches if level_key(match) == level_key(name)] or matches
         if len(matches) > 1:
             raise InputError(f"{self.name}: {name!r} could be {listing(matches)}; match its case")
         return matches[0] if matches else None
@@ -65,89 +63,70 @@ class Table:
                 self, frame=self.frame.rename(dict(zip(self.names, layout, strict=True)))
             )
         found = {name: self.named(name) for name in needed}
-        if absent := [name for name, match in found.items() if match is None]:
+        owner = {match: name for name, match in found.items() if match}
+        owner |= {name: name for name, match in found.items() if match == name}
+        if absent := [name for name, match in found.items() if not match or owner[match] != name]:
             raise InputError(f"{self.name} lacks {listing(absent)}; it has {listing(self.names)}")
-        return replace(self, frame=self.frame.rename({m: n for n, m in found.items() if m}))
+        return replace(self, frame=self.frame.rename(owner))
 
-    def column(self, name: str, kind: str | None = None, date_order: str | None = None) -> Column:
-        """Read as `kind`, or as what its cells suggest. `date_order` settles a doubtful one."""
-        series = self.frame[name]
-        with within(f"{self.name}, column {name}"):
-            if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Object):
-                raise InputError(f"holds values of type {series.dtype}; leave it out with --drop")
-            if kind in (None, NUMBER) and (plain := self._plain_numbers(series)) is not None:
-                return self._numbers(name, series, plain)
-            text = self.text(name).str.strip_chars()
-            text = text.set(text.is_in(self.settings.missing) | (text == ""), None)
-            if kind in (None, NUMBER) and (column := self._as_numbers(name, text, kind == NUMBER)):
+    def column(self, name: str, kind: str | None = None, declared: bool = False) -> Column:
+        """Infer the column's schema, and read it by that. A `kind` is taken as given.
+
+        A category that is `declared`, here or by its type, keeps every spelling apart.
+        """
+        with self._reading(name) as series:
+            declared = declared or series.dtype in (pl.Categorical, pl.Enum)
+            kind = kind or _typed_kind(series.dtype)
+            if kind in (None, NUMBER) and (column := self._numbers.infer(series, bool(kind))):
                 return column
-            text = _blanked(text, cells.NO_TEXT)
+            text = cells.trimmed(series, self.settings.missing)
             if kind == DATE or (kind is None and dates.looks_like_dates(text)):
-                seconds, order = dates.read_dates(text, self.settings.dates, date_order)
-                return Column(name, DATE, seconds.to_numpy(), (), _lost(text, seconds), order)
-            return _texts(name, text)
+                return dates.infer(series if series.dtype.is_temporal() else text, self.settings)
+            return categories.read(text, categories.infer(text, declared))
+
+    def apply(self, schemas: Mapping[str, Schema]) -> list[Column]:
+        """The named columns, each read by its schema."""
+        with within(self.name):
+            self._numbers.check_marks(schemas)
+        return [self._applied(name, schema) for name, schema in schemas.items()]
 
     def column_like(self, trained: Column) -> Column:
         """This table's column of the same name, read as `trained` was."""
         (name,) = self.find("the test", [trained.name])
-        return self.column(name, trained.kind, trained.date_order)
+        return self.apply({name: trained.schema})[0]
 
     def text(self, name: str) -> pl.Series:
+        with self._reading(name) as series:
+            return cells.as_text(series)
+
+    def _applied(self, name: str, schema: Schema) -> Column:
+        with self._reading(name) as series:
+            if schema.kind == NUMBER:
+                return self._numbers.read(series, schema)
+            if schema.kind == DATE and series.dtype.is_temporal():
+                return dates.read(series, schema, self.settings)
+            text = cells.trimmed(series, self.settings.missing)
+            if schema.kind == DATE:
+                return dates.read(text, schema, self.settings)
+            return categories.read(text, schema)
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[pl.Series]:
         series = self.frame[name]
-        is_span = series.dtype == pl.Duration
-        return (series.dt.total_seconds() if is_span else series).cast(pl.String)
-
-    def _plain_numbers(self, series: pl.Series) -> pl.Series | None:
-        """The usual column, which needs none of the patterns that cost milliseconds each."""
-        if series.dtype.is_numeric():
-            return series
-        if series.dtype != pl.String or (self.settings.decimal or self._shown_mark) != "point":
-            return None
-        numbers = series.cast(pl.Float64, strict=False)
-        return numbers if numbers.null_count() == series.null_count() else None
-
-    def _as_numbers(self, name: str, text: pl.Series, forced: bool) -> Column | None:
-        sample = _blanked(text.drop_nulls().gather_every(len(text) // 200 + 1), cells.NO_NUMBER)
-        if (unit := cells.shared_unit(sample)) and (forced or sample.n_unique() > _FEW_LEVELS):
-            text, sample = (s.str.strip_suffix(unit).str.strip_chars() for s in (text, sample))
-        if not forced and cells.read_numbers(sample, "point", str).count() < sample.count() / 2:
-            return None
-        if text.cast(pl.Float64, strict=False).null_count() > text.null_count():
-            text = _blanked(text, cells.NO_NUMBER)
-        numbers = cells.read_numbers(text, self.settings.decimal, self._usual_mark)
-        lost = text.count() - numbers.count()
-        # A few levels and a recurring word, as in 1, 2, 3+, are categories.
-        wordy = lost > 1 and (
-            numbers.count() < _MOSTLY * text.count() or text.n_unique() <= _FEW_LEVELS
-        )
-        return self._numbers(name, text, numbers) if forced or not wordy else None
-
-    def _numbers(self, name: str, original: pl.Series, numbers: pl.Series) -> Column:
-        values = numbers.cast(pl.Float64).to_numpy()
-        declared = pl.Series(self.settings.missing, dtype=pl.String)
-        codes: Any = (
-            cells.read_numbers(declared, "point", str).drop_nulls() if len(declared) else []
-        )
-        values = np.where(np.isinf(values) | np.isin(values, codes), np.nan, values)
-        return Column(name, NUMBER, values, (), _lost(original, numbers))
-
-    def _usual_mark(self, doubtful: str) -> str | None:
-        if self._shown_mark is None and "." in doubtful and self.separator != ";":
-            return "point"  # semicolons are the sign of a place where 1.234 may be a thousand
-        return self._shown_mark
+        with within(f"{self.name}, column {name}"):
+            if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Object):
+                raise InputError(f"holds values of type {series.dtype}; leave it out with --drop")
+            yield series
 
     @cached_property
-    def _shown_mark(self) -> str | None:
-        stride = len(self) * len(self.names) // _SAMPLE_CELLS + 1
-        sample = self.frame[np.arange(0, len(self), stride)].get_columns()
-        texts = pl.concat(series for series in sample if series.dtype == pl.String)
-        return cells.decimal_mark(texts.str.strip_chars())
+    def _numbers(self) -> NumberReader:
+        return NumberReader(self.frame, self.settings, self.separator)
 
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:
         names: dict[str, list[str]] = {}
         for name in self.names:
-            names.setdefault(level_key(name), []).append(name)
+            names.setdefault(_name_key(name), []).append(name)
         return names
 
     def _numbered(self, option: str, part: str) -> str:
@@ -161,29 +140,14 @@ class Table:
         return f"It has no header (or give --header yes), so its columns are 1 to {len(self.names)}"
 
 
-def _blanked(text: pl.Series, blanks: frozenset[str]) -> pl.Series:
-    return text.set(text.str.to_lowercase().is_in(blanks).fill_null(False), None)
+def _name_key(name: str) -> str:
+    return re.sub(r"(?<=\w)[ _.-]+(?=[^\W\d])", "", level_key(name))
 
 
-def _lost(original: pl.Series, read: pl.Series) -> tuple[str, ...]:
-    if read.null_count() == original.null_count():
-        return ()
-    return tuple(original.filter(read.is_null()).drop_nulls())
-
-
-def _texts(name: str, text: pl.Series) -> Column:
-    tally = (
-        text.alias("cell")
-        .drop_nulls()
-        .value_counts()
-        .sort(["count", "cell"], descending=[True, False])
-    )
-    keys = {cell: level_key(cell) for cell in tally["cell"]}
-    spellings: dict[str, str] = {}
-    for cell, key in keys.items():
-        spellings.setdefault(key, " ".join(cell.split()))
-    index = {key: position for position, key in enumerate(sorted(spellings))}
-    codes = text.replace_strict(
-        {c: index[k] for c, k in keys.items()}, default=None, return_dtype=pl.Float64
-    )
-    return Column(name, TEXT, codes.to_numpy(), tuple(spellings[key] for key in index))
+def _typed_kind(dtype: pl.DataType) -> str | None:
+    """Text says nothing of itself, and whole numbers may yet be too long to be amounts."""
+    if dtype in (pl.Categorical, pl.Enum, pl.Boolean):
+        return TEXT
+    if dtype == pl.Duration:
+        return NUMBER
+    return DATE if dtype.is_temporal() else None

@@ -1,0 +1,110 @@
+"""What comes back from a model: labels as written, every id, and nothing below a floor."""
+
+import io
+import shutil
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pandas as pd
+import pytest
+import torch
+
+import hpsearch
+from hpsearch.core.settings import Settings
+from hpsearch.data.writing import write_csv
+from tests.support import ROOT
+from tests.test_schema import NOISE, ROWS, N, saved
+
+SPACE = {"units": 8, "depth": 1, "optimizer": "adam", "lr": 0.03, "epochs": 20}
+
+
+def fitted(source, **options):
+    return hpsearch.run(source, target="y", space=SPACE, folds=1, **options).model
+
+
+def scored(model, rows):
+    file = io.BytesIO()
+    write_csv(model.scored(rows, Settings()), file)
+    return pd.read_csv(io.BytesIO(file.getvalue()), dtype=str)
+
+
+@pytest.mark.parametrize(
+    ("written", "in_python"),
+    [
+        (["1.1", "1.10", "1.2"], None),
+        (["01", "02"], None),
+        (["01", "02", "03"], None),
+        (["-25%", "50%", "75%"], None),
+        (["FALSE", "TRUE"], None),
+        (["+", "-"], None),
+        (["False", "True"], [False, True]),
+        (["0", "1"], [0, 1]),
+        (["0.0", "1.0"], [0.0, 1.0]),
+    ],
+    ids=str,
+)
+def test_labels_come_back_as_they_were_written(written, in_python):
+    codes = N % len(written)
+    path = saved({"x": codes + NOISE / 20, "y": np.array(written)[codes]})
+    model = fitted(path)
+    predictions = scored(model, path)
+    assert predictions.prediction.tolist() == np.array(written)[codes].tolist()
+    assert set(predictions) == {"prediction", *(f"p_{label}" for label in written)}
+    np.testing.assert_array_equal(model.predict(path), np.array(in_python or written)[codes])
+    assert type(model.predict(path).tolist()[0]) is type((in_python or written)[0])
+
+
+@pytest.mark.parametrize("dtype", [None, "category"])
+@pytest.mark.parametrize("labels", [[3, 7], [1.0, 2.5], [False, True], ["1", "2"], ["NO", "No!"]])
+def test_typed_labels_come_back_in_their_type(labels, dtype):
+    y = pd.Series(np.array(labels)[N % 2], dtype=dtype)
+    table = pd.DataFrame({"x": N % 2 + NOISE / 20, "y": y})
+    predictions = fitted(table).predict(table).tolist()
+    assert predictions == y.tolist()
+    assert type(predictions[0]) is type(labels[0])
+
+
+def test_ids_come_back_exactly_however_they_are_headed():
+    long_ids = [str(1234567890123456789 + int(n)) for n in N]
+    names = [f"row {n}" for n in N]
+    table = pd.DataFrame({"order_id": long_ids, "prediction": names, "x": NOISE, "y": 2 * NOISE})
+    model = fitted(saved(table))
+    assert model.encoding.names == ["x"]
+    for rows in (
+        "a.csv",
+        table.astype({"order_id": "Int64"}),
+        saved(table.rename(columns={"order_id": "Order ID"}), "spelled.csv"),
+        saved(table.drop(columns="y"), "bare.csv", header=False),
+    ):
+        predictions = scored(model, rows)
+        assert predictions.iloc[:, 0].tolist() == long_ids
+        assert predictions.input_prediction.tolist() == names
+
+
+def test_a_target_that_is_never_negative_is_never_predicted_so(cli):
+    table, far = {"x": N, "y": N + NOISE}, {"x": [-200, 150]}
+    model = fitted(table)
+    cli("export", "-o", "m.onnx")
+    x = model.encode(far)
+    graph = onnxruntime.InferenceSession("m.onnx").run(None, {"x": x})[0]
+    for outputs in (model.predict(far), model.to_torch()(torch.from_numpy(x)).detach(), graph):
+        assert outputs[0] == 0 and outputs[1] > 100
+    assert fitted(table | {"y": N - 20.0}).predict(far)[0] < 0
+
+
+def test_estimators_use_exactly_the_columns_that_they_are_given():
+    x = np.c_[np.arange(ROWS), np.ones(ROWS), np.full(ROWS, np.nan), NOISE]
+    estimator = hpsearch.TunedMLPRegressor(1, space=SPACE, folds=1).fit(x, x[:, 0])
+    assert estimator.model_.encoding.names == ["x0", "x1", "x2", "x3"]
+    assert estimator.score(x, x[:, 0]) > 0.99
+
+
+@pytest.mark.parametrize("name", ["amounts", "flags"])
+def test_a_model_of_format_1_reads_units_zones_and_marks_as_it_did(cli, name):
+    stored = ROOT / "tests" / "stored"
+    shutil.copy(stored / f"release-0.1-{name}.safetensors", "m.safetensors")
+    predicted = cli("predict", "m.safetensors", stored / "release-0.1-rows.csv").out
+    expected = Path(stored / f"release-0.1-{name}.predictions.csv").read_text()
+    new, old = (pd.read_csv(io.StringIO(text)) for text in (predicted, expected))
+    pd.testing.assert_frame_equal(new, old, atol=1e-6)

@@ -109,7 +109,7 @@ def test_dates_keep_their_order_and_a_stray_is_named():
 )
 def test_another_unit_is_an_error_that_names_both(form, same, other, units):
     encoding = trained(x=[form.format(n) for n in N])
-    assert later(encoding, saved({"x": [same]})).values == [50]
+    assert later(encoding, saved({"x": [same], "note": "a"})).values == [50]
     assert later(encoding, {"x": [50]}).values == [50]
     with pytest.raises(InputError, match=f"column x: .*{units}"):
         later(encoding, saved({"x": [same, other]}))
@@ -199,6 +199,12 @@ def test_a_column_is_what_the_user_says_it_is():
 def test_full_width_digits_are_numbers():
     wide = [text.translate({n: n + 0xFEE0 for n in range(33, 127)}) for text in ("12.5", "-3")]
     assert column_of(*wide).values.tolist() == [12.5, -3]
+
+
+def test_times_with_dots_are_times_even_where_one_could_be_a_date():
+    whole = column_of("18.00.00", "10.11.12")
+    assert whole.values.tolist() == [64_800, 36_672]
+    assert table_of(["10.11.12"]).column_like(whole).values == [36_672]
 
 
 def test_one_instant_is_one_value():

@@ -30,15 +30,19 @@ def counts_rows(column: Column) -> bool:
 
 def uselessness(column: Column, is_unnamed_first: bool) -> str | None:
     """Why a column should be left out, unless it carries signal."""
-    distinct, count = len(column.tally[0]), len(column.present)
     if column.is_serial:
         return ID
-    if distinct == 0 or (distinct == 1 and count == len(column.values)):
+    count = len(column.present)
+    if count == 0 or (count == len(column.values) and not np.ptp(column.present)):
         return CONSTANT
     named = is_unnamed_first or bool(_ID_NAME.search(column.name))
-    if column.kind == TEXT and distinct > 0.9 * count and (named or count >= _FEWEST_ROWS):
+    if (
+        column.kind == TEXT
+        and len(column.tally[0]) > 0.9 * count
+        and (named or count >= _FEWEST_ROWS)
+    ):
         return ID
-    return ID if named and column.is_whole and distinct > 0.5 * count else None
+    return ID if named and column.is_whole and len(column.tally[0]) > 0.5 * count else None
 
 
 def identifies(column: Column) -> bool:

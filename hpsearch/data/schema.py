@@ -18,6 +18,7 @@ class Schema:
 
     date_order: str | None = None  # day-first, month-first or year-first
     last_year: int = 2069  # the latest that a two-digit year can stand for
+    dotted_times: bool = False  # whether 18.05.00 is a time of day
     zoned: bool = False  # whether times were moved to UTC from another zone
 
     exact: bool = False  # whether levels that differ only in case or spaces stay apart

@@ -19,6 +19,7 @@ _PATTERN = (
     r"(?:[:.](?<second>[0-9]{2}(?:\.[0-9]+)?))? ?(?<half>[ap]m)?"
     r" ?(?<zone>(?:z|utc|gmt)?(?:(?<east>[-+])(?<hours>[0-9]{2}):?(?<minutes>[0-9]{2})?)?))?$"
 )
+_DOTTED_TIME = r"^([01]?[0-9]|2[0-3])\.([0-5][0-9])\.([0-5][0-9])$"
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )
@@ -95,6 +96,8 @@ def looks_like_dates(text: pl.Series) -> bool:
     sample = cells.blanked(text.drop_nulls().head(2000), cells.NO_TEXT).drop_nulls().head(200)
     if not sample.str.contains("[-/.:, ]").any():
         return False
+    if _are_dotted_times(sample):
+        return True
     fields = _Fields(sample)
     return max(_count(fields.seconds(order)) for order in _ORDERS) > 0.9 * len(sample)
 
@@ -104,6 +107,8 @@ def infer(series: pl.Series, settings: Settings) -> Column:
     if series.dtype != pl.String:
         zoned = getattr(series.dtype, "time_zone", None) not in (None, "UTC")
         return _with_century(read(series, Schema(DATE, zoned=zoned), settings))
+    if _are_dotted_times(series):
+        return read(series, Schema(DATE, dotted_times=True), settings)
     text, fields = _parsed(series)
     order = settings.dates or _infer_order(text, fields, None)
     years, digits = fields.years(order or _ORDERS[0])
@@ -121,6 +126,8 @@ def infer(series: pl.Series, settings: Settings) -> Column:
 def read(series: pl.Series, schema: Schema, settings: Settings) -> Column:
     if series.dtype != pl.String:
         return _typed(series, schema)
+    if schema.dotted_times or (schema.format_1 and _are_dotted_times(series)):
+        series = series.str.replace(_DOTTED_TIME, "$1:$2:$3")
     text, fields = _parsed(series)
     order = settings.dates or schema.date_order
     if not settings.dates and (order is None or schema.format_1):
@@ -128,6 +135,15 @@ def read(series: pl.Series, schema: Schema, settings: Settings) -> Column:
     elif order and not settings.dates:
         _check_order(text, fields, order)
     return _column(text, fields, schema, order)
+
+
+def _are_dotted_times(text: pl.Series) -> bool:
+    """01.02.24 is a date, unless its column has more cells that can only be times than dates."""
+    times = text.str.contains(_DOTTED_TIME)
+    if not times.any():
+        return False
+    fields = _Fields(text)
+    return times.sum() > max(_count(fields.seconds(order)) for order in _ORDERS)
 
 
 def _parsed(text: pl.Series) -> tuple[pl.Series, _Fields]:

@@ -44,7 +44,7 @@ class NumberReader:
             column = self._infer_from_text(series, forced)
         if column is None or not len(column.present) or (column.present[:100] % 1).any():
             return column
-        if np.isin(column.tally[0], (0, 1)).all():
+        if column.present.min() >= 0 and column.present.max() <= 1 and column.is_whole:
             column = replace(column, read_by=replace(column.schema, boolean=True))
         if forced or not _are_codes(series, column):
             return column
@@ -185,8 +185,15 @@ def _are_codes(series: pl.Series, column: Column) -> bool:
     is_long = np.abs(column.present).max() > _LONGEST
     if series.dtype != pl.String:
         return bool(is_long) and series.dtype.is_integer()
-    if not is_long and not series.str.contains(r"^\s*0[0-9]").any():
-        return False
+    if not is_long:
+        # Counting is far quicker than a pattern, and clears the usual column.
+        if (
+            series.str.starts_with("0").sum() == np.count_nonzero(column.values == 0)
+            and not series.str.starts_with(" ").any()
+        ):
+            return False
+        if not series.str.contains(r"^\s*0[0-9]").any():
+            return False
     return column.is_whole and not series.str.contains(r"[0-9][.,eE]|^\s*-[0-9]").any()
 
 

@@ -75,7 +75,7 @@ class Table:
         A category that is `declared`, here or by its type, keeps every spelling apart.
         """
         with self._reading(name) as series:
-            declared = declared or series.dtype in (pl.Categorical, pl.Enum)
+            declared = declared or isinstance(series.dtype, pl.Categorical | pl.Enum)
             kind = kind or _typed_kind(series.dtype)
             if kind in (None, NUMBER) and (column := self._numbers.infer(series, bool(kind))):
                 return column
@@ -146,7 +146,7 @@ def _name_key(name: str) -> str:
 
 def _typed_kind(dtype: pl.DataType) -> str | None:
     """Text says nothing of itself, and whole numbers may yet be too long to be amounts."""
-    if dtype in (pl.Categorical, pl.Enum, pl.Boolean):
+    if isinstance(dtype, pl.Categorical | pl.Enum | pl.Boolean):
         return TEXT
     if dtype == pl.Duration:
         return NUMBER

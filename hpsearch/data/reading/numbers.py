@@ -44,7 +44,7 @@ class NumberReader:
             column = self._infer_from_text(series, forced)
         if column is None or not len(column.present) or (column.present[:100] % 1).any():
             return column
-        if column.present.min() >= 0 and column.present.max() <= 1 and column.is_whole:
+        if _are_flags(column):
             column = replace(column, read_by=replace(column.schema, boolean=True))
         if forced or not _are_codes(series, column):
             return column
@@ -178,6 +178,12 @@ def named(unit: str) -> str:
 
 def _truths(text: pl.Series) -> pl.Series:
     return text.str.to_lowercase().replace(_TRUTHS)
+
+
+def _are_flags(column: Column) -> bool:
+    if column.present.min() < 0 or column.present.max() > 1 or not column.is_whole:
+        return False
+    return not any(cell.lower() in _TRUTHS for cell in column.unreadable)  # those stay missing
 
 
 def _are_codes(series: pl.Series, column: Column) -> bool:

@@ -187,7 +187,7 @@ def feature_from(stored: dict[str, Any]) -> Feature:
 
 def _has_long_tail(column: Column) -> bool:
     values = column.present
-    if len(column.tally[0]) <= 3:
+    if len(set(values[:20])) <= 3 and len(column.tally[0]) <= 3:  # the first test spares a sort
         return False
     z = (values - values.mean()) / values.std()
     return bool(

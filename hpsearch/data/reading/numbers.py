@@ -191,15 +191,10 @@ def _are_codes(series: pl.Series, column: Column) -> bool:
     is_long = np.abs(column.present).max() > _LONGEST
     if series.dtype != pl.String:
         return bool(is_long) and series.dtype.is_integer()
-    if not is_long:
-        # Counting is far quicker than a pattern, and clears the usual column.
-        if (
-            series.str.starts_with("0").sum() == np.count_nonzero(column.values == 0)
-            and not series.str.starts_with(" ").any()
-        ):
-            return False
-        if not series.str.contains(r"^\s*0[0-9]").any():
-            return False
+    # If any number is padded to a width, the smallest is.
+    smallest = series[int(np.where(column.values > 0, column.values, np.inf).argmin())]
+    if not is_long and not re.match(r"\s*0[0-9]", smallest or ""):
+        return False
     return column.is_whole and not series.str.contains(r"[0-9][.,eE]|^\s*-[0-9]").any()
 
 

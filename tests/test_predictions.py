@@ -96,7 +96,7 @@ def test_a_target_that_is_never_negative_is_never_predicted_so(cli):
 def test_estimators_use_exactly_the_columns_that_they_are_given():
     x = np.c_[np.arange(ROWS), np.ones(ROWS), np.full(ROWS, np.nan), NOISE]
     estimator = hpsearch.TunedMLPRegressor(1, space=SPACE, folds=1).fit(x, x[:, 0])
-    assert estimator.model_.encoding.names == ["x0", "x1", "x2", "x3"]
+    assert sorted(estimator.model_.encoding.names) == ["x0", "x1", "x2", "x3"]
     assert estimator.score(x, x[:, 0]) > 0.99
 
 

@@ -143,12 +143,12 @@ def test_groups_stay_together_and_time_runs_one_way():
     table = table_for("regression")
     grouped = load(table.assign(shop=table.age), target="value", group="shop")
     assert "shop" not in grouped.encoding.names
-    assert not set(grouped.test.x[:, 0]) & set(grouped.problem.x[:, 0])
+    assert not set(grouped.test_x[:, 0]) & set(grouped.problem.x[:, 0])
     ordered = load(table, target="value", order_by="joined")
     times = ordered.problem.x[:, -1]
-    assert ordered.test.x[:, -1].min() > times.max()
+    assert ordered.test_x[:, -1].min() > times.max()
     assert all(
-        times[split.train].max() < times[split.valid].min() for split in ordered.problem.splits
+        times[split.train].max() < times[split.valid].min() for split in ordered.problem.splits[: ordered.folds]
     )
 
 

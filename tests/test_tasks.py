@@ -28,7 +28,7 @@ def no_phishing_file(monkeypatch, tmp_path):
 
 def test_boston_is_the_books_split_without_the_race_column():
     boston = load("boston")
-    assert (boston.problem.x.shape, len(boston.test.x)) == ((333, 12), 173)
+    assert (boston.problem.x.shape, len(boston.test_x)) == ((333, 12), 173)
     assert "B" not in boston.encoding.names
     assert boston.truth.mean() == pytest.approx(22.7688, abs=1e-4)
     np.testing.assert_allclose(boston.problem.x.std(axis=0), 1, rtol=1e-5)

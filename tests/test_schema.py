@@ -302,6 +302,42 @@ def test_features_may_be_in_any_order():
     np.testing.assert_array_equal(x, y[:, ::-1])
 
 
+def test_other_rows_never_change_a_cell_of_a_column_that_stored_no_mark():
+    whole, typed = trained(x=N * 20), load({"x": N * 20.5, "y": NOISE}).encoding
+    alone, batch = saved({"x": ["1.234"]}), saved({"x": ["1.234", "2,5"], "n": "a"}, "b.csv")
+    assert later(whole, batch).values.tolist() == [1234, 2.5]
+    assert later(typed, alone).values == [1.234]
+    for encoding, rows in ((whole, alone), (typed, batch)):
+        with pytest.raises(InputError, match=r"'1.234' could have .* --decimal"):
+            later(encoding, rows)
+        assert later(encoding, rows, decimal="comma").values[0] == 1234
+
+
+def test_dotted_thousands_beside_smaller_numbers_are_not_taken_as_decimals():
+    with pytest.raises(InputError, match=r"'1.250' could have .* --decimal"):
+        column_of("850", "1.250")
+    assert column_of("850", "1.250", decimal="comma").values.tolist() == [850, 1250]
+    assert column_of("0", "1.250").values.tolist() == [0, 1.25]
+
+
+def test_a_fraction_is_never_read_as_a_percentage():
+    encoding = trained(x=[f"{n / 4}%" for n in N])
+    for rows in ({"x": [0.25]}, saved({"x": ["0.25"]}), {"x": ["30%", "0.25"]}):
+        with pytest.raises(InputError, match=r"could be 0.25% or 25%"):
+            later(encoding, rows)
+    assert later(encoding, {"x": [0.25, 30, 40]}).values.tolist() == [0.25, 30, 40]
+    assert later(encoding, {"x": ["0.25%", "0"]}).values.tolist() == [0.25, 0]
+    with pytest.raises(InputError, match=r"could be 0.25% or 25%"):
+        column_of(*(f"{n}%" for n in N), "0.25")
+
+
+def test_a_test_file_without_the_group_does_not_lend_it_another_column():
+    table = pd.DataFrame({"g": N % 30, "x": NOISE, "y": N})
+    test = saved(table.drop(columns="g") + 0.5, "test.csv", header=False)
+    with pytest.raises(InputError, match="lacks the training table's column 1"):
+        load(saved(table, header=False), target="3", group="1", test=test)
+
+
 FORMS = [
     *(
         st.floats(-1e7, 1e7).map(form.format)

@@ -13,6 +13,7 @@ class Schema:
     boolean: bool = False  # true and false are the same cells as 1 and 0
 
     decimal: str | None = None  # point or comma
+    whole: bool = False  # with no mark shown, whether every number was whole
     unit: str = ""  # such as kg, $ or %
     odd_units: tuple[str, ...] = ()  # of the few training cells that were taken as missing
 

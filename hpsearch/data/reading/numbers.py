@@ -44,6 +44,8 @@ class NumberReader:
             column = self._infer_from_text(series, forced)
         if column is None or not len(column.present) or (column.present[:100] % 1).any():
             return column
+        if column.schema.decimal is None and not (column.present % 1).any():
+            column = replace(column, read_by=replace(column.schema, whole=True))
         if _are_flags(column):
             column = replace(column, read_by=replace(column.schema, boolean=True))
         if forced or not _are_codes(series, column):
@@ -55,14 +57,19 @@ class NumberReader:
         mark = self.settings.decimal or schema.decimal
         is_bare = series.dtype != pl.String or not _MULTIPLIER.fullmatch(schema.unit)
         if is_bare and (values := self._plain(series, mark)) is not None:
-            return self._column(series.name, values, schema)
+            column = self._column(series.name, values, schema)
+            if schema.unit == "%":
+                _check_percent(column.values, share=0.5)
+            return column
         text = self._text(series)
         if schema.boolean:
             text = text.zip_with(~text.str.contains("(?i)^(true|false)$"), _truths(text))
         digits, units = cells.amounts(text)
-        if mark is None:
-            mark, _ = self._infer_mark(digits)
-        return self._read_parts(text, digits, units, schema, mark)
+        mark = mark or self._later_mark(digits, schema)
+        column = self._read_parts(text, digits, units, schema, mark)
+        if schema.unit == "%":
+            _check_percent(column.values[(units == "").fill_null(False).to_numpy()], share=0.5)
+        return column
 
     def check_marks(self, schemas: Mapping[str, Schema]) -> None:
         """Refuse a table that was saved with another mark, if that leaves any cell in doubt."""
@@ -117,8 +124,12 @@ class NumberReader:
             if not forced:
                 return None
         mark, doubtful = self._infer_mark(digits)
+        if doubtful and digits.str.contains("^[-+]?[1-9][0-9]{0,2}$").any():
+            raise _two_marks(doubtful)  # 850 beside 1.250 is how thousands are written
         schema = Schema(NUMBER, decimal=mark, unit=unit, odd_units=odd)
         column = self._read_parts(text, digits, units, schema, mark)
+        if unit == "%":
+            _check_percent(column.values[(units == "").fill_null(False).to_numpy()], share=0)
         said = f"Took the point in {series.name} as a decimal mark, as in {doubtful!r}."
         return replace(column, assumed=(said,)) if doubtful else column
 
@@ -132,9 +143,20 @@ class NumberReader:
         # Semicolons are the sign of a place where 1.234 may be a thousand.
         if self.separator != ";" and not either.str.contains(",", literal=True).any():
             return "point", either[0]
-        raise InputError(
-            f"{either[0]!r} could have a decimal mark or a thousands separator; {_GIVE_MARK}"
-        )
+        raise _two_marks(either[0])
+
+    def _later_mark(self, digits: pl.Series, schema: Schema) -> str | None:
+        """For a column that stored none. Other rows may settle a cell, but never change it."""
+        mark, by_custom = self._infer_mark(digits)
+        if schema.format_1:
+            return mark
+        if by_custom and schema.whole:
+            raise _two_marks(by_custom)
+        if mark == "comma" and self.separator != ";" and not schema.whole:
+            dotted = digits.str.contains(cells.EITHER) & digits.str.contains(".", literal=True)
+            if dotted.any():  # alone, custom would give it a decimal point
+                raise _two_marks(digits.filter(dotted)[0])
+        return mark
 
     def _read_parts(
         self, text: pl.Series, digits: pl.Series, units: pl.Series, schema: Schema, mark: str | None
@@ -174,6 +196,21 @@ class NumberReader:
 
 def named(unit: str) -> str:
     return repr(unit) if unit else "no unit"
+
+
+def _two_marks(cell: str) -> InputError:
+    return InputError(f"{cell!r} could have a decimal mark or a thousands separator; {_GIVE_MARK}")
+
+
+def _check_percent(bare: Array, share: float) -> None:
+    """Refuse a percent column's bare numbers, if over `share` of them could be fractions."""
+    bare = bare[np.abs(bare) > 0]
+    small = bare[np.abs(bare) <= 1]
+    if len(small) > share * len(bare):
+        raise InputError(
+            f"is in '%', and {small[0]:g} has no unit, so it could be {small[0]:g}% or "
+            f"{100 * small[0]:g}%; write the numbers with their % sign"
+        )
 
 
 def _truths(text: pl.Series) -> pl.Series:

@@ -92,7 +92,11 @@ class Table:
 
     def column_like(self, trained: Column) -> Column:
         """This table's column of the same name, read as `trained` was."""
-        (name,) = self.find("the test", [trained.name])
+        name = self.named(trained.name)  # never by position, which a missing column shifts
+        if name is None:
+            raise InputError(
+                f"{self.name} lacks the training table's column {trained.name}; add it"
+            )
         return self.apply({name: trained.schema})[0]
 
     def text(self, name: str) -> pl.Series:

@@ -338,6 +338,33 @@ def test_a_test_file_without_the_group_does_not_lend_it_another_column():
         load(saved(table, header=False), target="3", group="1", test=test)
 
 
+@pytest.mark.parametrize(
+    "form", ["Rs. {}", "kr {}", "SEK {}", "{} m2", "{} sq. ft.", "{} µg/m3", "{} l/100km", "{}‰"]
+)
+def test_amounts_in_any_usual_unit_are_numbers(form):
+    encoding = trained(x=[form.format(n) for n in N])
+    assert later(encoding, {"x": [form.format(50)]}).values == [50]
+    with pytest.raises(InputError, match="'NOK', and the training table had"):
+        later(encoding, {"x": ["NOK 50"]})
+
+
+def test_a_plural_is_the_same_unit():
+    encoding = trained(x=[f"{n} years" for n in N])
+    assert later(encoding, {"x": ["1 year", "2 Years"]}).values.tolist() == [1, 2]
+    with pytest.raises(InputError, match="'m', and the training table had 'ms'"):
+        later(trained(x=[f"{n} ms" for n in N]), {"x": ["1 m"]})
+
+
+def test_a_unit_on_some_of_the_cells_is_named_and_does_not_make_an_id():
+    with pytest.raises(InputError, match="has amounts in no unit, 'kg'"):
+        column_of(*(f"{n}" if n % 3 else f"{n} kg" for n in N))
+
+
+def test_accounting_zeros_and_typeset_minus_signs_are_numbers():
+    assert column_of("$ 5.50", "$ -", "$-", "–$2").values.tolist() == [5.5, 0, 0, -2]
+    assert column_of("5,50 €", "- €").values.tolist() == [5.5, 0]
+
+
 FORMS = [
     *(
         st.floats(-1e7, 1e7).map(form.format)

@@ -7,7 +7,11 @@ import polars as pl
 NO_TEXT = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "?"})
 NO_NUMBER = NO_TEXT | {"none", "-", "--", "–", "—", ".", "\\n", "inf", "-inf", "#div/0!", "#value!"}
 
-SIGN = r"(?:[A-Z]{0,2}[$¢£¥₠-₿฿]|USD|EUR|GBP|JPY|CNY|INR|CHF|CAD|AUD|%)"
+_CURRENCIES = (
+    "USD|EUR|GBP|JPY|CNY|INR|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|RUB|BRL|MXN|ZAR|HKD|SGD|KRW|"
+    r"RMB|IDR|MYR|THB|AED|NGN|PKR|zł|Kč|(?:Rs|Rp|kr)\.?"
+)
+SIGN = rf"(?:[A-Z]{{0,2}}[$¢£¥₠-₿฿]|{_CURRENCIES}|%)"
 EITHER = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 _EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
@@ -19,9 +23,14 @@ _BARE = rf"^[-+]?[0-9.,]+{_EXPONENT}$"
 _AMOUNT = (
     rf"^'?(?<lead>[-+(]?)\s*(?<before>{SIGN}?)\s*(?<sign>[-+(]?)"
     rf"(?<digits>[0-9.,](?:[0-9.,]|[\s'’][0-9]{{3}})*{_EXPONENT})(?<trail>[-)]?)"  # noqa: RUF001
-    r"\s*(?<after>(?:[\pL\p{Sc}%°][\pL\p{Sc}%°²³/ ]*)?)(?<close>\)?)$"
+    r"\s*(?<after>(?:(?:m[23]|[\pL\p{Sc}%‰°])(?:m[23]|/100|[\pL\p{Sc}%°²³/. ])*)?)"
+    r"(?<close>\)?)$"
 )
-_WIDE = {chr(code + 0xFEE0): chr(code) for code in range(0x21, 0x7F)} | {"−": "-", "￥": "¥"}
+_WIDE = {chr(code + 0xFEE0): chr(code) for code in range(0x21, 0x7F)} | {
+    "−": "-",
+    "–": "-",
+    "￥": "¥",
+}
 
 
 def as_text(series: pl.Series) -> pl.Series:
@@ -47,7 +56,7 @@ def blanked(text: pl.Series, blanks: Collection[str], but: Collection[str] = ())
 
 def narrow(text: pl.Series) -> pl.Series:
     """With full-width digits and signs as ASCII ones."""
-    return text.str.replace_many(_WIDE) if text.str.contains("[！-￥−]").any() else text  # noqa: RUF001
+    return text.str.replace_many(_WIDE) if text.str.contains("[！-￥−–]").any() else text  # noqa: RUF001
 
 
 def amounts(text: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -58,7 +67,7 @@ def amounts(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     sign = pl.concat_str("lead", "sign", "trail", "close")
     digits = pl.col("digits").str.replace_all(r"[^-+0-9.,eE]", "")
     signed = pl.when(sign.is_in(["-", "()"])).then("-" + digits).when(sign.is_in(["", "+"]))
-    unit = pl.concat_str("before", "after").str.strip_chars()
+    unit = pl.concat_str("before", "after").str.strip_chars(" .")
     found = parts.select(digits=signed.then(digits), unit=unit)
     return found["digits"], found["unit"]
 

@@ -23,6 +23,7 @@ _LONGEST = 2**53  # beyond this a float drops digits
 _MULTIPLIER = re.compile(
     rf"{cells.SIGN}?(?:[kKMB]|(?i:bn|mn|mio|thousand|[mb]illion|lakh|crore|cr))s?|{cells.SIGN}[mb]"
 )
+_ACCOUNTING_ZERO = rf"^(?:(?<before>{cells.SIGN})\s*-|-\s+(?<after>{cells.SIGN}))$"
 _GIVE_MARK = "give --decimal point or --decimal comma"
 _TRUTHS = {"true": "1", "false": "0"}
 
@@ -61,7 +62,7 @@ class NumberReader:
             if schema.unit == "%":
                 _check_percent(column.values, share=0.5)
             return column
-        text = self._text(series)
+        text = self._text(series, schema.format_1)
         if schema.boolean:
             text = text.zip_with(~text.str.contains("(?i)^(true|false)$"), _truths(text))
         digits, units = cells.amounts(text)
@@ -96,8 +97,11 @@ class NumberReader:
             values if mark == "point" or not series.str.contains(".", literal=True).any() else None
         )
 
-    def _text(self, series: pl.Series) -> pl.Series:
-        return cells.blanked(cells.trimmed(series, self.settings.missing), cells.NO_NUMBER)
+    def _text(self, series: pl.Series, format_1: bool = False) -> pl.Series:
+        text = cells.blanked(cells.trimmed(series, self.settings.missing), cells.NO_NUMBER)
+        if format_1 or not text.str.contains("-", literal=True).any():
+            return text
+        return text.str.replace(_ACCOUNTING_ZERO, "0 ${before}${after}")
 
     def _infer_from_text(self, series: pl.Series, forced: bool) -> Column | None:
         sample = self._text(series.drop_nulls().gather_every(len(series) // 200 + 1))
@@ -266,7 +270,7 @@ def _main_unit(counts: dict[str, int]) -> str:
 def _are_units(counts: dict[str, int]) -> bool:
     units = [unit for unit in counts if unit]
     if len(units) == 1:
-        return bool(_MULTIPLIER.fullmatch(units[0]))
+        return len(units[0]) > 1 or bool(_MULTIPLIER.fullmatch(units[0]))  # 12A is a house
     return len(units) <= _FEW_UNITS or all(map(_is_sign, units))
 
 
@@ -274,6 +278,9 @@ def _fits(found: str, unit: str) -> bool:
     """A bare number is in its column's unit, unless that is a multiplier: 900 is not 900k."""
     if not found:
         return not _MULTIPLIER.fullmatch(unit)
+    shorter, longer = sorted((found.lower(), unit.lower()), key=len)
+    if len(shorter) > 1 and longer == f"{shorter}s":  # 1 year and 2 years, but not m and ms
+        return True
     is_milli_or_mega = unit[:1] in "mM" and not (found.isupper() and len(found) > 2)
     return found == unit or (found.lower() == unit.lower() and not is_milli_or_mega)
 

@@ -365,6 +365,30 @@ def test_accounting_zeros_and_typeset_minus_signs_are_numbers():
     assert column_of("5,50 €", "- €").values.tolist() == [5.5, 0]
 
 
+@pytest.mark.parametrize(
+    "form", ["%a, %d %b %Y", "%A, %B %d, %Y", "%dth %B %Y", "%d%b%Y", "%Y年%m月%d日"]
+)
+def test_dates_with_words_are_dates(form):
+    np.testing.assert_array_equal(column_of(*days(form)).values, column_of(*days("%F")).values)
+
+
+@pytest.mark.parametrize("every", [2, 12])
+def test_dates_in_two_orders_are_an_error(every):
+    mixed = np.where(N % every, days("%d/%m/%Y"), days("%m/%d/%Y")).tolist()
+    with pytest.raises(InputError, match=r"has day-first dates such as .* and month-first ones"):
+        column_of(*mixed)
+    assert column_of(*mixed, dates="day-first").unreadable
+
+
+def test_serial_numbers_in_a_column_of_dates_are_read_and_named():
+    encoding = trained(x=days("%F"))
+    for rows in ({"x": [44_927.25]}, saved({"x": ["44927.25"]})):
+        column = later(encoding, rows)
+        assert column.values == [seconds(2023, 1, 1, 6)]
+        assert "spreadsheet" in column.assumed[0]
+    assert later(encoding, {"x": ["99999"]}).unreadable == ("99999",)
+
+
 FORMS = [
     *(
         st.floats(-1e7, 1e7).map(form.format)

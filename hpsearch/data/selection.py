@@ -115,7 +115,8 @@ def _times(table: Table, name: str, declared: str | None) -> Column:
         return table.column(name, NUMBER)  # codes such as 01 have an order too
     if column.kind == TEXT:
         raise InputError(
-            f"{table.name}: --order-by {name} holds text; give a column of dates or numbers"
+            f"{table.name}: --order-by {name} holds text; give a column of dates or numbers, "
+            f"or --column {name}=date if it holds months such as 2024-03"
         )
     return column
 

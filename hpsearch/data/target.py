@@ -103,7 +103,10 @@ class Target:
 def infer_kind(columns: Sequence[Column], given: str | None) -> str:
     """The kind of task, or an error if the target columns cannot be of the `given` kind."""
     if dated := [column.name for column in columns if column.kind == DATE]:
-        raise InputError(f"the target {listing(dated)} holds dates; predict a number or a class")
+        raise InputError(
+            f"the target {listing(dated)} holds dates; predict a number or a class, "
+            f"or give --column {dated[0]}=category"
+        )
     most = max(len(column.tally[0]) for column in columns)
     numeric, one = all(column.kind == NUMBER for column in columns), len(columns) == 1
     possible = {  # in order of preference

@@ -20,6 +20,14 @@ _PATTERN = (
     r" ?(?<zone>(?:z|utc|gmt)?(?:(?<east>[-+])(?<hours>[0-9]{2}):?(?<minutes>[0-9]{2})?)?))?$"
 )
 _DOTTED_TIME = r"^([01]?[0-9]|2[0-3])\.([0-5][0-9])\.([0-5][0-9])$"
+_SERIAL = r"^[2-5][0-9]{4}(\.[0-9]+)?$"  # a spreadsheet's count of days, from 1954 to 2064
+_SERIAL_OF_1970 = 25_569
+_WORDINGS = {
+    r"^(?:mon|tue|wed|thu|fri|sat|sun)(?:[a-z]{0,3}day)?[., ]+": "",
+    r"([0-9])(?:st|nd|rd|th)\b": "$1",
+    r"^([0-9]{1,2})([a-z]{3})([0-9]{4})\b": "$1 $2 $3",
+    r"^([0-9]{4})年([0-9]{1,2})月([0-9]{1,2})日": "$1-$2-$3",
+}
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )
@@ -37,7 +45,11 @@ class _Fields:
     """The numbers in each cell, before it is known which of them is the day. NaN where absent."""
 
     def __init__(self, text: pl.Series) -> None:
-        parts = cells.narrow(text).str.to_lowercase().str.extract_groups(_PATTERN).struct.unnest()
+        text = cells.narrow(text).str.to_lowercase()
+        if text.str.contains("[a-z]{2}|年").any():
+            for wording, plain in _WORDINGS.items():
+                text = text.str.replace(wording, plain)
+        parts = text.str.extract_groups(_PATTERN).struct.unnest()
         date, clock = pl.col("a", "b", "c"), ("hour", "minute", "second", "hours", "minutes")
         found = parts.select(
             date.replace(_MONTHS).cast(pl.Float64, strict=False),
@@ -94,12 +106,14 @@ class _Fields:
 
 def looks_like_dates(text: pl.Series) -> bool:
     sample = cells.blanked(text.drop_nulls().head(2000), cells.NO_TEXT).drop_nulls().head(200)
-    if not sample.str.contains("[-/.:, ]").any():
+    if not sample.str.contains("[-/.:, 年]|^[0-9]{1,2}[A-Za-z]{3}[0-9]{4}$").any():
         return False
     if _are_dotted_times(sample):
         return True
     fields = _Fields(sample)
-    return max(_count(fields.seconds(order)) for order in _ORDERS) > 0.9 * len(sample)
+    readings = [fields.seconds(order) for order in _ORDERS]
+    in_any_order = np.where(fields["c_digits"] == 4, np.fmax(*readings[:2]), np.nan)
+    return max(_count(np.fmax(in_any_order, one)) for one in readings) > 0.9 * len(sample)
 
 
 def infer(series: pl.Series, settings: Settings) -> Column:
@@ -110,6 +124,8 @@ def infer(series: pl.Series, settings: Settings) -> Column:
     if _are_dotted_times(series):
         return read(series, Schema(DATE, dotted_times=True), settings)
     text, fields = _parsed(series)
+    if not settings.dates:
+        _check_one_order(text, fields)
     order = settings.dates or _infer_order(text, fields, None)
     years, digits = fields.years(order or _ORDERS[0])
     short = years[(digits == 2) & ~np.isnan(fields.seconds(order or _ORDERS[0]))]
@@ -156,8 +172,14 @@ def _parsed(text: pl.Series) -> tuple[pl.Series, _Fields]:
 def _column(text: pl.Series, fields: _Fields, schema: Schema, order: str | None) -> Column:
     seconds = fields.seconds(order or _ORDERS[0], schema.last_year)
     seconds = seconds if schema.format_1 else seconds - fields.offset
-    lost = tuple(text.filter(np.isnan(seconds)).drop_nulls())
     assumed = _no_zone(text.name) if schema.zoned and (fields["zoned"] == 0).any() else ()
+    if not schema.format_1 and np.isnan(seconds).any():
+        days = text.str.extract(_SERIAL, 0).cast(pl.Float64)
+        if days.count():
+            seconds = np.fmax(seconds, np.round((days.to_numpy() - _SERIAL_OF_1970) * _DAY))
+            said = f"Took the numbers in {text.name} as a spreadsheet's dates: 45292 is 2024-01-01."
+            assumed += (said,)
+    lost = tuple(text.filter(np.isnan(seconds)).drop_nulls())
     return Column(text.name, DATE, seconds, (), lost, schema, assumed)
 
 
@@ -222,6 +244,19 @@ def _may_start_with_year(fields: _Fields) -> bool:
     short = fields["a_digits"] <= 2
     first, last = (len(np.unique(fields[name][short])) for name in "ac")
     return first < last or (first < 25 and bool((fields["dashed"][short] == 1).any()))
+
+
+def _check_one_order(text: pl.Series, fields: _Fields) -> None:
+    """Of a table merged from two sources, many cells would be read with day and month swapped."""
+    if not (fields["b"] > 12).any():
+        return
+    by_day, by_month = (~np.isnan(fields.seconds(order)) for order in _ORDERS[:2])
+    only = [text.filter(by_day & ~by_month), text.filter(by_month & ~by_day)]
+    if min(map(len, only)) >= max(3, text.count() / 50):
+        raise InputError(
+            f"has day-first dates such as {only[0][0]!r} and month-first ones such as "
+            f"{only[1][0]!r}; write them alike, or give --dates to read all in one order"
+        )
 
 
 def _check_order(text: pl.Series, fields: _Fields, order: str) -> None:

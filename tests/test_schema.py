@@ -18,6 +18,7 @@ from hpsearch.core.settings import Settings, parse_settings
 from hpsearch.data.encoding import Encoding
 from hpsearch.data.reading.sources import read_table
 from hpsearch.data.reading.table import Table
+from hpsearch.data.schema import Schema
 from hpsearch.data.tables import load_table
 from tests.test_reading import seeded
 
@@ -387,6 +388,25 @@ def test_serial_numbers_in_a_column_of_dates_are_read_and_named():
         assert column.values == [seconds(2023, 1, 1, 6)]
         assert "spreadsheet" in column.assumed[0]
     assert later(encoding, {"x": ["99999"]}).unreadable == ("99999",)
+
+
+@pytest.mark.parametrize("unit", ["h", "D"])
+def test_durations_are_the_same_seconds_in_a_frame_and_in_its_csv(unit):
+    table = pd.DataFrame({"x": pd.to_timedelta(N - 50, unit), "y": NOISE})
+    for source in [table, saved(table)] if unit == "h" else [table]:
+        encoding = load(source).encoding
+        for rows in (table, saved(table, "b.csv")):
+            np.testing.assert_array_equal(later(encoding, rows).values, table.x.dt.total_seconds())
+    with pytest.raises(InputError, match="holds durations, and the training table had numbers"):
+        later(trained(x=N), table)
+
+
+def test_format_1_reads_durations_in_the_unit_that_it_did():
+    encoding = trained(x=N)
+    old = replace(encoding, schema={"x": Schema("number", format_1=True)})
+    frame = pd.DataFrame({"X": np.array([2000, "NaT"], "m8[ms]")})
+    np.testing.assert_array_equal(later(old, frame).values, [2000, np.nan])
+    assert later(old, pl.DataFrame({"x": [timedelta(seconds=2)]})).values == [2]
 
 
 FORMS = [

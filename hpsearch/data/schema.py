@@ -15,6 +15,7 @@ class Schema:
     decimal: str | None = None  # point or comma
     whole: bool = False  # with no mark shown, whether every number was whole
     unit: str = ""  # such as kg, $ or %
+    duration: bool = False  # whether the numbers are the seconds of a typed or written span
     odd_units: tuple[str, ...] = ()  # of the few training cells that were taken as missing
 
     date_order: str | None = None  # day-first, month-first or year-first

@@ -26,6 +26,10 @@ _AMOUNT = (
     r"\s*(?<after>(?:(?:m[23]|[\pL\p{Sc}%‰°])(?:m[23]|/100|[\pL\p{Sc}%°²³/. ])*)?)"
     r"(?<close>\)?)$"
 )
+_SPAN = (
+    r"^(?:(?<days>-?[0-9]+) days?)?(?:,? \+?)?"
+    r"(?:(?<hours>[0-9]+):(?<minutes>[0-9]{2}):(?<seconds>[0-9]{2}(?:\.[0-9]+)?))?$"
+)
 _WIDE = {chr(code + 0xFEE0): chr(code) for code in range(0x21, 0x7F)} | {
     "−": "-",
     "–": "-",
@@ -70,6 +74,14 @@ def amounts(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     unit = pl.concat_str("before", "after").str.strip_chars(" .")
     found = parts.select(digits=signed.then(digits), unit=unit)
     return found["digits"], found["unit"]
+
+
+def spans(text: pl.Series) -> pl.Series:
+    """The seconds in durations as pandas and Python write them, such as 1 days 02:00:00."""
+    parts = text.str.extract_groups(_SPAN).struct.unnest().cast(pl.Float64)
+    sizes = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
+    total = pl.sum_horizontal(pl.col(name) * size for name, size in sizes.items())
+    return parts.select(pl.when(pl.any_horizontal(pl.all().is_not_null())).then(total)).to_series()
 
 
 def showing(digits: pl.Series) -> dict[str, pl.Series]:

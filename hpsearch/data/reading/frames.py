@@ -42,6 +42,16 @@ def from_memory(source: Any) -> pl.DataFrame:
     return pl.DataFrame([series_of(n, cells) for n, (_, cells) in zip(names, columns, strict=True)])
 
 
+def numpy_spans(source: Any) -> dict[str, Any]:
+    """The columns of NumPy durations, by name, in their own resolution."""
+    columns = source.items() if hasattr(source, "items") else ()
+    return {
+        str(name): np.asarray(cells)
+        for name, cells in columns
+        if getattr(getattr(cells, "dtype", None), "kind", None) == "m"
+    }
+
+
 def series_of(name: str, cells: Any) -> pl.Series:
     """Typed values keep their type. The rest goes through text, as it would through a file."""
     if isinstance(cells, pl.Series):

@@ -38,6 +38,8 @@ class NumberReader:
 
     def infer(self, series: pl.Series, forced: bool) -> Column | None:
         """The column with its schema, or None if it holds something other than amounts."""
+        if _are_spans(series):
+            return self.read(series, Schema(NUMBER, decimal="point", duration=True))
         mark = None if series.dtype != pl.String else self.settings.decimal or self._shown_mark
         if (values := self._plain(series, mark)) is not None:
             column: Column | None = self._column(series.name, values, Schema(NUMBER, decimal=mark))
@@ -56,6 +58,15 @@ class NumberReader:
 
     def read(self, series: pl.Series, schema: Schema) -> Column:
         mark = self.settings.decimal or schema.decimal
+        if series.dtype == pl.Duration and not (schema.duration or schema.format_1):
+            raise InputError(
+                f"holds durations, and the training table had numbers with {named(schema.unit)}; "
+                "convert them"
+            )
+        if schema.duration and series.dtype == pl.String:
+            seconds = cells.spans(series.str.strip_chars())
+            series = series.zip_with(seconds.is_null(), seconds.cast(pl.String))
+            mark = "point"
         is_bare = series.dtype != pl.String or not _MULTIPLIER.fullmatch(schema.unit)
         if is_bare and (values := self._plain(series, mark)) is not None:
             column = self._column(series.name, values, schema)
@@ -219,6 +230,13 @@ def _check_percent(bare: Array, share: float) -> None:
 
 def _truths(text: pl.Series) -> pl.Series:
     return text.str.to_lowercase().replace(_TRUTHS)
+
+
+def _are_spans(series: pl.Series) -> bool:
+    if series.dtype != pl.String:
+        return series.dtype == pl.Duration
+    is_timed = series.head(50).str.contains("[0-9] days?,? [+0-9]+:").any()
+    return is_timed and cells.spans(series).count() >= _MOSTLY * series.str.contains("[0-9]").sum()
 
 
 def _are_flags(column: Column) -> bool:

@@ -16,7 +16,7 @@ from hpsearch.core.machine import require_memory
 from hpsearch.core.settings import Settings
 from hpsearch.data.reading.delimited import read_delimited
 from hpsearch.data.reading.formats import refuse_archive
-from hpsearch.data.reading.frames import cell_text, from_memory, series_of
+from hpsearch.data.reading.frames import cell_text, from_memory, numpy_spans, series_of
 from hpsearch.data.reading.grid import (
     Finder,
     Grid,
@@ -64,9 +64,8 @@ def _read(source: Any, settings: Settings, finder: Finder, encodings: Sequence[s
             has_header = read.layout.header is not None
             table = Table(name, frame, settings, has_header, read.separator, warnings)
         else:
-            table = Table(
-                name, read, settings, is_file or not isinstance(source, np.ndarray | list)
-            )
+            has_header = is_file or not isinstance(source, np.ndarray | list)
+            table = Table(name, read, settings, has_header, spans=numpy_spans(source))
         if not len(table):
             raise InputError("has no rows of data")
         check_size(*table.frame.shape)

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import polars as pl
 
 from hpsearch.core.errors import InputError, listing, within
+from hpsearch.core.problem import Array
 from hpsearch.core.settings import Settings
 from hpsearch.data.column import DATE, NUMBER, TEXT, Column, level_key
 from hpsearch.data.reading import categories, cells, dates
@@ -24,6 +25,7 @@ class Table:
     has_header: bool = True  # without one, columns are named 1, 2 and so on
     separator: str | None = None
     warnings: tuple[str, ...] = ()
+    spans: Mapping[str, Array] = field(default_factory=dict)  # format 1 read these as NumPy prints
 
     @property
     def names(self) -> list[str]:
@@ -67,7 +69,8 @@ class Table:
         owner |= {name: name for name, match in found.items() if match == name}
         if absent := [name for name, match in found.items() if not match or owner[match] != name]:
             raise InputError(f"{self.name} lacks {listing(absent)}; it has {listing(self.names)}")
-        return replace(self, frame=self.frame.rename(owner))
+        spans = {owner.get(name, name): cells for name, cells in self.spans.items()}
+        return replace(self, frame=self.frame.rename(owner), spans=spans)
 
     def column(self, name: str, kind: str | None = None, declared: bool = False) -> Column:
         """Infer the column's schema, and read it by that. A `kind` is taken as given.
@@ -105,6 +108,8 @@ class Table:
 
     def _applied(self, name: str, schema: Schema) -> Column:
         with self._reading(name) as series:
+            if schema.format_1 and name in self.spans:
+                series = pl.Series(name, list(map(str, self.spans[name])))
             if schema.kind == NUMBER:
                 return self._numbers.read(series, schema)
             if schema.kind == DATE and series.dtype.is_temporal():

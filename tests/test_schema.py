@@ -409,6 +409,10 @@ def test_format_1_reads_durations_in_the_unit_that_it_did():
     assert later(old, pl.DataFrame({"x": [timedelta(seconds=2)]})).values == [2]
 
 
+def test_a_weekday_with_no_date_is_not_dropped_from_its_time():
+    assert column_of("Mon 10:00", "Tue 10:00").levels == ("Mon 10:00", "Tue 10:00")
+
+
 FORMS = [
     *(
         st.floats(-1e7, 1e7).map(form.format)

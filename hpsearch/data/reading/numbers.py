@@ -235,8 +235,12 @@ def _truths(text: pl.Series) -> pl.Series:
 def _are_spans(series: pl.Series) -> bool:
     if series.dtype != pl.String:
         return series.dtype == pl.Duration
-    is_timed = series.head(50).str.contains("[0-9] days?,? [+0-9]+:").any()
-    return is_timed and cells.spans(series).count() >= _MOSTLY * series.str.contains("[0-9]").sum()
+    is_timed = any(" day" in cell and ":" in cell for cell in series.head(20).to_list() if cell)
+    return is_timed and cells.spans(series).count() >= _MOSTLY * _count_with_digits(series)
+
+
+def _count_with_digits(text: pl.Series) -> int:
+    return int(text.str.contains("[0-9]").sum())
 
 
 def _are_flags(column: Column) -> bool:

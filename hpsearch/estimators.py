@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hpsearch import api
 from hpsearch.core.problem import Array
+from hpsearch.data.column import level_key
 
 
 class _TunedMLP(BaseEstimator):
@@ -56,9 +57,10 @@ class _TunedMLP(BaseEstimator):
         options["seed"] = seed if isinstance(seed, int) else check_random_state(seed).randint(2**31)
         options["jobs"] = jobs if jobs and jobs > 0 else None
         check_consistent_length(next(iter(columns.values())), y)
-        targets = {
-            f"target {index}": values for index, values in enumerate(y.reshape(len(y), -1).T, 1)
-        }
+        stem = "y"
+        while any(level_key(str(name)).startswith(stem) for name in columns):
+            stem += "_"
+        targets = {f"{stem}{n}": values for n, values in enumerate(y.reshape(len(y), -1).T, 1)}
         with tempfile.TemporaryDirectory() as folder:
             options["storage"] = self.storage or Path(folder, "study.db")
             options |= {"kind": kind, "holdout": 0, "all_columns": True}

@@ -108,3 +108,11 @@ def test_a_model_of_format_1_reads_units_zones_and_marks_as_it_did(cli, name):
     expected = Path(stored / f"release-0.1-{name}.predictions.csv").read_text()
     new, old = (pd.read_csv(io.StringIO(text)) for text in (predicted, expected))
     pd.testing.assert_frame_equal(new, old, atol=1e-6)
+
+
+def test_an_estimators_column_may_have_any_name():
+    x = np.random.default_rng(0).normal(size=200)
+    frame = pd.DataFrame({"y1": x, "Y_1": x[::-1], "target 1": x % 1})
+    estimator = hpsearch.TunedMLPRegressor(trials=3, folds=1).fit(frame, 2 * x + 1)
+    assert sorted(estimator.model_.encoding.names) == sorted(frame)
+    assert estimator.score(frame, 2 * x + 1) > 0.95

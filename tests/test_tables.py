@@ -148,7 +148,8 @@ def test_groups_stay_together_and_time_runs_one_way():
     times = ordered.problem.x[:, -1]
     assert ordered.test_x[:, -1].min() > times.max()
     assert all(
-        times[split.train].max() < times[split.valid].min() for split in ordered.problem.splits[: ordered.folds]
+        times[split.train].max() < times[split.valid].min()
+        for split in ordered.problem.splits[: ordered.folds]
     )
 
 

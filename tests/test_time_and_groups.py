@@ -87,7 +87,7 @@ def test_a_test_files_groups_widen_its_interval():
 def test_test_rows_of_a_known_group_or_an_earlier_time_are_left_out_or_refused():
     table, test = visits(40, 5), visits(10, 5, seed=1).eval("person = person + 36\nyear = year + 2")
     for option, rows, why in (
-        ({"group": "person"}, 30, "20 test rows of the table were left out: they share their"),
+        ({"group": "person"}, 30, "left out 20 of the test rows in the table: they share"),
         ({"order_by": "year"}, 30, "an earlier one than the latest"),
     ):
         dataset = load(table, target="y", test=test, **option)

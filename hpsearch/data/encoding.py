@@ -75,7 +75,9 @@ class Encoding:
         table = self.read(source, settings, also=target.names)
         x, warnings = self.inputs(table)
         kind = NUMBER if target.is_numeric else TEXT
-        truth = target.truth(table.apply({n: self._schema_of(n, kind) for n in target.names}))
+        columns = table.apply({name: self._schema_of(name, kind) for name in target.names})
+        warnings += [f"{table.name}: {said}" for column in columns for said in column.assumed]
+        truth = target.truth(columns)
         if np.isnan(truth).any(axis=1).all():
             raise self._unusable(table, int(np.isnan(truth).sum(axis=0).argmax()))
         return Labelled(table, x, truth, warnings)

@@ -115,6 +115,6 @@ def _without(
             kept = kept & ~rows
             ending = "" if kept.any() else ". None is left, so the model has no verdict"
             remarks.warnings.append(
-                f"{count:,} test rows of {name} were left out: {reason}{ending}"
+                f"left out {count:,} of the test rows in {name}: {reason}{ending}"
             )
     return test.take(kept) if kept.any() else None

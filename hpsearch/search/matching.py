@@ -93,8 +93,13 @@ class Change:
         return self.study.spec.differences(self.wanted)
 
     def _reasons(self) -> Iterator[str]:
-        for key, pair in self.settings.items():
-            yield "{} {}, not {}".format(key.replace("_", "-"), *map(_shown, pair))
+        for key, (stored, wanted) in self.settings.items():
+            name = key.replace("_", "-")
+            if stored is None:
+                yield f"no {name}, where this command has {_shown(wanted)}"
+            else:
+                theirs = "which this command lacks" if wanted is None else f"not {_shown(wanted)}"
+                yield f"{name} {_shown(stored)}, {theirs}"
         if CODE in self._differences:
             yield "other code for its network, which has been edited or runs on another Python"
         if DATA in self._differences and not self.settings:
@@ -114,6 +119,4 @@ class Change:
 
 
 def _shown(value: Any) -> str:
-    if isinstance(value, list):
-        return ",".join(map(str, value))
-    return "by default" if value is None else str(value)
+    return ",".join(map(str, value)) if isinstance(value, list) else str(value)

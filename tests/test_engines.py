@@ -11,7 +11,9 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from hpsearch.core.config import ACTIVATIONS, BASE_LR, INITS, Config
+from hpsearch.core.linear import fit_linear
 from hpsearch.core.problem import Problem, Split
+from hpsearch.core.roles import NUMBER, PLAIN, RAW, SQUASHED, Roles
 from hpsearch.engine import rules
 from hpsearch.engine.compiled.trainer import CompiledNetwork
 from hpsearch.engine.forward import forward, log_softmax, mean_loss
@@ -24,6 +26,17 @@ from tests.support import ROOT
 
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
 EPOCHS = 8
+MIXED = [SQUASHED, RAW, 5, PLAIN, NUMBER, 9, PLAIN]
+PARTS = [
+    {"sines": 5, "frequency": 0.5, "sine_lr": 2.0},
+    {"scale_lr": 4.0, "sparsity": 0.5},
+    {"level_lr": 0.05, "level_dropout": 3.0},
+    {"weight_decay": 2.0, "beta2": 0.9},
+    {"warmup": 0.2, "cooldown": 0.5},
+    {"averaging": 0.3},
+    {"linear_path": 1, "init": "quiet"},
+]
+STRONG = {name: value for part in PARTS for name, value in part.items()} | {"dropout": 0.2}
 
 
 @pytest.fixture(autouse=True)
@@ -32,7 +45,7 @@ def single_threaded():
         yield
 
 
-def problem_of(loss, outputs=3, train=41, inputs=7):
+def problem_of(loss, outputs=3, train=41, inputs=7, roles=None):
     """With batches of 8, each epoch ends in a batch of one row."""
     rng, rows = np.random.default_rng(0), np.arange(train + 13, dtype=np.int32)
     x = rng.standard_normal((len(rows), inputs), np.float32)
@@ -40,7 +53,10 @@ def problem_of(loss, outputs=3, train=41, inputs=7):
     if "entropy" in loss:
         y = y == y.max(axis=1, keepdims=True) if loss == "cross_entropy" else y > 0
     scale = np.ones(outputs) if "entropy" in loss else np.arange(1.0, outputs + 1)
-    return Problem(x, y.astype(np.float32), loss, scale, (Split(rows[:train], rows[train:], (0,)),))
+    y, roles = y.astype(np.float32), Roles.of(roles or [PLAIN] * inputs)
+    x[:, roles.lookups] = rng.integers(-1, 5, (len(x), len(roles.lookups)))
+    linear = None if "entropy" in loss else fit_linear(x[:, roles.linear], y, rows[:train])
+    return Problem(x, y, loss, scale, (Split(rows[:train], rows[train:], (0,), linear),), roles)
 
 
 def start_of(problem, key=5, **params):
@@ -63,7 +79,9 @@ def assert_same(stretch, expected, last=EPOCHS - 1):
 def assert_engines_agree(start):
     expected = reference(start)
     assert not np.allclose(
-        expected.weights(EPOCHS - 1)["layers.0.weight"], start.weights()[0], atol=1e-3
+        expected.weights(EPOCHS - 1)["layers.0.weight"],
+        start.weights()["layers.0.weight"],
+        atol=1e-3,
     )
     assert_same(CompiledNetwork(start, Stop()).advance(EPOCHS), expected)
     for device in DEVICES:
@@ -102,6 +120,25 @@ def test_engines_agree_for_every_other_hyperparameter(params):
     assert_engines_agree(start_of(problem_of("mse", outputs=1), **params))
 
 
+@pytest.mark.parametrize(
+    "params",
+    [
+        *PARTS,
+        STRONG | {"depth": 0},
+        STRONG | {"l2": 0.05, "activation": "elu"},
+        *(STRONG | {"optimizer": optimizer} for optimizer in BASE_LR),
+    ],
+)
+def test_engines_agree_for_every_part_of_the_strong_network(params):
+    assert_engines_agree(start_of(problem_of("mse", roles=MIXED), **params))
+
+
+@pytest.mark.parametrize("loss", ["binary_cross_entropy", "cross_entropy"])
+def test_engines_agree_on_a_strong_classifier_with_batches_larger_than_a_block(loss):
+    problem = problem_of(loss, train=700, roles=MIXED)
+    assert_engines_agree(start_of(problem, batch_size=500, activation="tanh", **STRONG))
+
+
 def test_engines_agree_on_batches_larger_than_a_block():
     problem = problem_of("cross_entropy", outputs=26, train=1100, inputs=40)
     assert_engines_agree(start_of(problem, batch_size=500, dropout=0.2, activation="tanh"))
@@ -124,7 +161,7 @@ def test_a_packed_network_is_untouched_by_its_neighbours_and_their_nans(device):
     assert_same(engine.advance([late], 3, stop)[late], reference(late), last=2)  # in a smaller pack
 
 
-@pytest.mark.parametrize(("activation", "loss"), [*zip(ACTIVATIONS, rules.LOSSES, strict=True)])
+@pytest.mark.parametrize(("activation", "loss"), [*zip(ACTIVATIONS, itertools.cycle(rules.LOSSES))])
 def test_a_packs_step_never_involves_the_host_so_that_a_graph_can_capture_it(activation, loss):
     """The meta device holds no values, so reading one raises."""
     devices = set()
@@ -151,12 +188,14 @@ def test_advancing_in_pieces_equals_advancing_at_once():
 
 @pytest.mark.parametrize("loss", rules.LOSSES)
 @pytest.mark.parametrize(
-    "shape", [{}, {"network": "conv1d", "filters": 3, "kernel_size": 4, "dropout": 0.1}]
+    "shape", [{}, {"network": "conv1d", "filters": 3, "kernel_size": 4, "dropout": 0.1}, STRONG]
 )
 def test_the_numpy_network_gives_the_loss_that_training_measured(loss, shape):
-    start = start_of(problem_of(loss), **shape)
+    start = start_of(problem_of(loss, roles=MIXED if shape == STRONG else None), **shape)
     problem, rows, stretch = start.problem, start.split.valid, reference(start)
-    run = forward(start.config, stretch.weights(EPOCHS - 1), problem.inputs, problem.outputs, None)
+    run = forward(
+        start.config, start.whole(stretch.weights(EPOCHS - 1)), problem.roles, problem.outputs, None
+    )
     assert mean_loss(problem, run(problem.x[rows]), rows) == pytest.approx(stretch.losses[-1], 1e-5)
 
 

@@ -3,9 +3,12 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hpsearch.core import values
+
+if TYPE_CHECKING:
+    from hpsearch.core.roles import Roles
 
 Value = int | float | str | bool
 Params = dict[str, Value]
@@ -20,8 +23,9 @@ BASE_LR = {
     "adamax": 0.002,
     "adamw": 0.001,
 }
-ACTIVATIONS = ("relu", "sigmoid", "tanh", "linear")
+ACTIVATIONS = ("relu", "sigmoid", "tanh", "linear", "elu")
 INITS = ("lecun_normal", "glorot_normal", "he_normal")
+QUIET_INIT = "quiet"  # LeCun's, with an output that starts near the target's mean or base rates
 NETWORKS = ("mlp", "conv1d")
 OWN_NETWORK = "own"
 
@@ -40,13 +44,27 @@ HYPERPARAMETERS = {
     "lr": Hyperparameter(values.positive, "log"),
     "optimizer": Hyperparameter(values.one_of("optimizer", BASE_LR)),
     "activation": Hyperparameter(values.one_of("activation", ACTIVATIONS)),
-    "init": Hyperparameter(values.one_of("initializer", INITS)),
+    "init": Hyperparameter(values.one_of("initializer", (*INITS, QUIET_INIT))),
     "dropout": Hyperparameter(values.share, "linear"),
     "l1": Hyperparameter(values.non_negative, "log"),
     "l2": Hyperparameter(values.non_negative, "log"),
     "lr_decay": Hyperparameter(values.non_negative, "linear"),
     "batch_size": Hyperparameter(values.whole(1, 10**8), "log"),
     "epochs": Hyperparameter(values.whole(1, 100_000), "log"),
+    "weight_decay": Hyperparameter(values.non_negative, "log"),
+    "beta2": Hyperparameter(values.share, "linear"),
+    "warmup": Hyperparameter(values.fraction, "linear"),
+    "cooldown": Hyperparameter(values.fraction, "linear"),
+    "averaging": Hyperparameter(values.fraction, "linear"),
+    "sines": Hyperparameter(values.whole(0, 256), "linear"),
+    "frequency": Hyperparameter(values.positive, "log"),
+    "sine_gain": Hyperparameter(values.positive, "log"),
+    "sine_lr": Hyperparameter(values.non_negative, "log"),
+    "scale_lr": Hyperparameter(values.non_negative, "log"),
+    "sparsity": Hyperparameter(values.non_negative, "log"),
+    "level_lr": Hyperparameter(values.non_negative, "log"),
+    "level_dropout": Hyperparameter(values.non_negative, "log"),
+    "linear_path": Hyperparameter(values.whole(0, 1), "linear"),
 }
 
 
@@ -78,6 +96,20 @@ class Config:
     l1: float = 0.0
     l2: float = 0.0
     lr_decay: float = 0.0
+    weight_decay: float = 0.0
+    beta2: float = 0.999
+    warmup: float = 0.0
+    cooldown: float = 0.0
+    averaging: float = 0.0
+    sines: int = 0
+    frequency: float = 1.0
+    sine_gain: float = 1.0
+    sine_lr: float = 1.0
+    scale_lr: float = 0.0
+    sparsity: float = 0.0
+    level_lr: float = 0.1
+    level_dropout: float = 0.0
+    linear_path: int = 0
     own: Params = field(default_factory=dict)  # hyperparameters of the user's own network
 
     @classmethod
@@ -89,18 +121,23 @@ class Config:
     def params(self) -> Params:
         return {name: getattr(self, name) for name in HYPERPARAMETERS} | self.own
 
-    def shapes(self, inputs: int, outputs: int) -> list[tuple[int, ...]]:
+    def shapes(self, roles: "Roles", outputs: int) -> list[tuple[int, ...]]:
         """Each layer's weight shape: (out, in), or (out, in, kernel) for a convolution."""
         if self.network == "mlp":
+            inputs = roles.learned_inputs(self.sines) + len(roles.dense)
             widths = [inputs, *[self.units] * self.depth, outputs]
             return list(zip(widths[1:], widths[:-1], strict=True))
         shapes: list[tuple[int, ...]] = []
-        channels, length = 1, inputs
+        channels, length = 1, roles.inputs
         for _ in range(self.depth):
             shapes.append((self.filters, channels, self.kernel_size))
             # Padding keeps the length, and pooling halves it.
             channels, length = self.filters, math.ceil(length / 2)
         return [*shapes, (outputs, channels * length)]
 
-    def parameters(self, inputs: int, outputs: int) -> int:
-        return sum(math.prod(shape) + shape[0] for shape in self.shapes(inputs, outputs))
+    def parameters(self, roles: "Roles", outputs: int) -> int:
+        """Those that training changes."""
+        shapes = self.shapes(roles, outputs)
+        scales = shapes[0][1] if self.scale_lr else 0
+        layers = sum(math.prod(shape) + shape[0] for shape in shapes)
+        return layers + scales + roles.embedding_parameters(self.sines)

@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hpsearch.core.linear import LinearFit
+from hpsearch.core.roles import Roles
+
 Array = NDArray[Any]
 Weights = dict[str, Array]  # one network's, named as in its PyTorch state dict
 
@@ -20,6 +23,7 @@ class Split:
     train: Array
     valid: Array
     seed: tuple[int, ...]
+    linear: LinearFit | None = None  # where networks may have a linear path
 
     @cached_property
     def orders(self) -> Array:
@@ -39,6 +43,18 @@ class Problem:
     loss: str
     scale: Array  # (outputs,): what one unit of `y` is in the target's own units
     splits: tuple[Split, ...]
+    roles: Roles
+
+    @cached_property
+    def dense(self) -> Array:
+        """(rows, dense inputs): what a first layer reads directly."""
+        return self.x if self.roles.are_plain else self.x.take(self.roles.dense, axis=1)
+
+    @cached_property
+    def codes(self) -> Array:
+        """(rows, lookups), int32: each level's row in the table of all levels, or -1."""
+        codes = self.x.take(self.roles.lookups, axis=1)
+        return np.where(codes < 0, -1, codes + self.roles.first_levels).astype(np.int32, "C")
 
     @property
     def inputs(self) -> int:
@@ -53,12 +69,17 @@ class Problem:
         """(outputs,): what each output's loss counts in a row's, in the target's own units."""
         if self.loss == "cross_entropy":
             return np.ones(self.outputs)
-        return self.scale.astype(np.float64) ** (2 if self.loss == "mse" else 1) / self.outputs
+        return self.scale.astype(np.float64) ** self.power / self.outputs
+
+    @property
+    def power(self) -> int:
+        """How a numeric loss grows with the size of an error."""
+        return 2 if self.loss == "mse" else 1
 
     @cached_property
     def untrained_loss(self) -> float:
         """About the loss of a network whose outputs are all near 1 in size, and arbitrary."""
         if self.loss not in ("mse", "mae"):
             return float(np.log(self.outputs + 1))
-        size = 1 + np.abs(self.y, dtype=np.float64) ** (2 if self.loss == "mse" else 1)
+        size = 1 + np.abs(self.y, dtype=np.float64) ** self.power
         return float(size.mean(axis=0) @ self.loss_weights)

@@ -89,8 +89,9 @@ class Settings:
         "Start no trial after this long, then finish and report.")
     param: tuple[tuple[str, Dimension], ...] = _setting((), _dimensions, "NAME=VALUES",
         "Replace a dimension: units=10,20,50 or lr=1e-4..1e-1 or depth=2.", multiple=True)
-    space: str = _choice("core", "space", ("core", "wide"),
-        "core searches units, lr, depth and optimizer; wide adds the other hyperparameters.")
+    space: str | None = _choice(None, "space", ("strong", "core", "wide"),
+        "strong tunes a network made for tables; core, a plain one's units, lr, depth and "
+        "optimizer; wide, all of the plain one.  [default: strong, or core for the three tasks]")
     folds: int | None = _setting(None, values.whole(1, 100), "K",
         "Validation folds; 1 is one 80/20 split.  [default: 5 up to 2,000 tuning rows, else 1]")
     pruner: str = _choice("asha", "pruner", ("asha", "none"), "Whether weak trials end early.")

@@ -51,6 +51,12 @@ def share(value: Any) -> float:
     return number(value)
 
 
+def fraction(value: Any) -> float:
+    if not 0 <= number(value) <= 1:
+        raise InputError(f"{value!r} is not from 0 to 1")
+    return number(value)
+
+
 def flag(value: Any) -> bool:
     if not isinstance(value, bool):
         raise InputError(f"{value!r} is not true or false")

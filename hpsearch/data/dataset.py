@@ -10,14 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hpsearch.core.errors import InputError
+from hpsearch.core.linear import fit_linear
 from hpsearch.core.problem import Array, Problem
 from hpsearch.core.settings import Settings
 from hpsearch.data.column import Column
-from hpsearch.data.encoding import Encoding
-from hpsearch.data.features import encode, feature_from
+from hpsearch.data.encoding import Encoding, feature_from
+from hpsearch.data.features import encode
 from hpsearch.data.splits import Rows, make_splits, row_hashes
 
 _FOLDED_ROWS = 2000  # up to this many tuning rows, one validation split is too noisy
+_STRONG_FOLDED_ROWS = 12_000
 _TARGET_BINS = 10
 
 
@@ -67,11 +69,16 @@ class Dataset:
         if target.is_numeric:  # so that each fold gets its share of high and low values
             edges = np.quantile(truth[:, 0], np.linspace(0, 1, _TARGET_BINS, endpoint=False))
             rows = Rows(rows.units, np.searchsorted(edges, truth[:, 0], "right"), rows.times)
-        usual = min(5, len(np.unique(rows.units))) if len(x) <= _FOLDED_ROWS else 1
+        usual = (
+            min(5, len(np.unique(rows.units)))
+            if len(x) <= (_STRONG_FOLDED_ROWS if settings.space == "strong" else _FOLDED_ROWS)
+            else 1
+        )
         folds = settings.folds or usual
         scale = np.array(target.scale or [1.0] * target.outputs)
         splits = make_splits(rows, folds, settings.seed)
-        problem = Problem(x, target.scaled(truth), target.loss(settings.loss), scale, splits)
+        loss, y = target.loss(settings.loss), target.scaled(truth)
+        problem = Problem(x, y, loss, scale, splits, encoding.roles)
         defaults: dict[str, Any] = {"notes": (), "warnings": (), **_schedule(len(x))}
         # Of the cells as read: the last bits of scaled ones differ between processors.
         digest = _digest([truth, *(split.valid for split in splits)], map(comparable, columns))
@@ -81,8 +88,20 @@ class Dataset:
     def encoded_by(self, stored: Sequence[dict[str, Any]]) -> "Dataset":
         """With the features that a study stored, in place of those learned today."""
         encoding = replace(self.encoding, features=tuple(map(feature_from, stored)))
-        problem = replace(self.problem, x=encode(encoding.features, self.columns))
+        problem = replace(
+            self.problem, x=encode(encoding.features, self.columns), roles=encoding.roles
+        )
         return replace(self, encoding=encoding, problem=problem)
+
+    def with_linear_paths(self) -> "Dataset":
+        """With each split's ridge regression, for networks that have a linear path."""
+        from threadpoolctl import threadpool_limits
+
+        problem = self.problem
+        x = problem.x.take(problem.roles.linear, axis=1)
+        with threadpool_limits(1):  # the rounding must not depend on the cores
+            splits = [replace(s, linear=fit_linear(x, problem.y, s.train)) for s in problem.splits]
+        return replace(self, problem=replace(problem, splits=tuple(splits)))
 
     @cached_property
     def test_x(self) -> Array:

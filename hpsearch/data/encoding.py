@@ -8,14 +8,19 @@ import numpy as np
 
 from hpsearch.core.errors import InputError, listing
 from hpsearch.core.problem import Array
+from hpsearch.core.roles import Roles
 from hpsearch.core.settings import Settings
 from hpsearch.data.column import NUMBER, TEXT, Column
-from hpsearch.data.features import Feature, encode, feature_from
+from hpsearch.data.features import Category, Date, Feature, Number, encode
+from hpsearch.data.robust import CentredCategory, EmbeddedDate, Lookup, RobustNumber
 from hpsearch.data.schema import Schema
 from hpsearch.data.target import Target
 
 if TYPE_CHECKING:
     from hpsearch.data.reading.table import Table
+
+
+_FEATURES = (Number, Category, Date, RobustNumber, CentredCategory, EmbeddedDate, Lookup)
 
 
 class Labelled(NamedTuple):
@@ -43,6 +48,10 @@ class Encoding:
     def labels(self) -> list[str]:
         """One for each input."""
         return [label for feature in self.features for label in feature.labels]
+
+    @property
+    def roles(self) -> Roles:
+        return Roles.of([role for feature in self.features for role in feature.roles])
 
     def read(self, source: Any, settings: Settings, also: Sequence[str] = ()) -> "Table":
         """New rows, with the inputs and the columns in `also` named as they were in training."""
@@ -83,7 +92,7 @@ class Encoding:
         return Labelled(table, x, truth, warnings)
 
     def to_json(self) -> dict[str, Any]:
-        features = [asdict(feature) | {"kind": feature.kind} for feature in self.features]
+        features = [asdict(feature) | {"type": type(feature).__name__} for feature in self.features]
         schema = {name: _stated(column) for name, column in self.schema.items()}
         return vars(self) | {"features": features, "target": asdict(self.target), "schema": schema}
 
@@ -112,6 +121,12 @@ class Encoding:
             f"{listing(theirs) or 'nothing'}, and the training table's holds {ours}; "
             "write them alike"
         )
+
+
+def feature_from(stored: dict[str, Any]) -> Feature:
+    """One of the features in `Encoding.to_json`. A feature holds no others but numbers."""
+    fields = {k: Number(**v) if isinstance(v, dict) else _frozen(v) for k, v in stored.items()}
+    return {kind.__name__: kind for kind in _FEATURES}[fields.pop("type")](**fields)
 
 
 def unreadable(column: Column) -> list[tuple[str, int, str]]:

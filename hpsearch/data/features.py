@@ -1,5 +1,6 @@
 """Columns to the network's inputs. All of it is learned from tuning rows, and is plain data."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
@@ -8,6 +9,7 @@ import numpy as np
 
 from hpsearch.core.errors import listing
 from hpsearch.core.problem import Array
+from hpsearch.core.roles import PLAIN, Role
 from hpsearch.data.column import DATE, NUMBER, TEXT, Column
 
 _FARTHEST = 3.0  # deviations beyond the training range, past which a value is held back
@@ -15,14 +17,45 @@ _SKEWED, _OUTLYING = 2.0, 10.0
 _MOST_LEVELS, _RARE_ROWS = 100, 3
 _DAY = 86_400
 MOST_NAMED = 40  # columns in one note
+FILLED = "Filled in and flagged missing values in"
+
+Oddity = tuple[str, int, str]  # what is odd about new rows, in how many cells, and an example
 
 
 @dataclass(frozen=True)
-class Number:
+class Feature(ABC):
+    """Turns one column into some inputs."""
+
+    kind: ClassVar[str]  # of its column
+    name: str
+
+    @property
+    @abstractmethod
+    def labels(self) -> list[str]:
+        """One for each input."""
+
+    @property
+    def roles(self) -> list[Role]:
+        return [PLAIN] * len(self.labels)
+
+    @property
+    def treatments(self) -> list[str]:
+        """What is done to the column, as phrases that its name completes."""
+        return []
+
+    @abstractmethod
+    def encode(self, column: Column, out: Array) -> None:
+        """Fill `out`, which is (rows, inputs)."""
+
+    @abstractmethod
+    def oddities(self, column: Column) -> Iterator[Oddity]: ...
+
+
+@dataclass(frozen=True)
+class Number(Feature):
     """Standardised. A long tail is first drawn in with asinh, which is linear near the middle."""
 
     kind: ClassVar[str] = NUMBER
-    name: str
     median: float  # stands in for a missing value
     spread: float | None  # the scale of the asinh, if there is one
     mean: float
@@ -39,8 +72,17 @@ class Number:
         raw = cls(
             column.name, median, spread, 0.0, 1.0, float(values.min()), float(values.max()), flagged
         )
-        squashed = raw._scaled(values)
-        return replace(raw, mean=float(squashed.mean()), deviation=float(squashed.std()) or 1.0)
+        return raw.squashed(values, spread)
+
+    def squashed(self, values: Array, spread: float | None) -> "Number":
+        """Standardised on `values`, after an asinh of this `spread`."""
+        raw = replace(self, spread=spread, mean=0.0, deviation=1.0)
+        drawn_in = raw._scaled(values)
+        return replace(raw, mean=float(drawn_in.mean()), deviation=float(drawn_in.std()) or 1.0)
+
+    @property
+    def treatments(self) -> list[str]:
+        return [FILLED] * self.flagged + ["Drew in long tails in"] * bool(self.spread)
 
     @property
     def labels(self) -> list[str]:
@@ -53,8 +95,7 @@ class Number:
         )
         out[:, 1:] = missing[:, None]
 
-    def oddities(self, column: Column) -> Iterator[tuple[str, int, str]]:
-        """What is odd about new rows: (what, how many cells, an example)."""
+    def oddities(self, column: Column) -> Iterator[Oddity]:
         low, high = self._bounds
         scaled = self._scaled(column.present)
         if len(far := column.present[(scaled < low) | (scaled > high)]):
@@ -71,11 +112,10 @@ class Number:
 
 
 @dataclass(frozen=True)
-class Category:
+class Category(Feature):
     """One input for each common level, one for the rare ones together, and one for missing."""
 
     kind: ClassVar[str] = TEXT
-    name: str
     levels: tuple[str, ...]
     rare: bool  # whether any levels were pooled; which ones is not kept
     flagged: bool
@@ -94,22 +134,25 @@ class Category:
         extra = [f"{self.name} is rare"] * self.rare + [f"{self.name} is missing"] * self.flagged
         return [f"{self.name} = {level}" for level in self.levels] + extra
 
+    @property
+    def treatments(self) -> list[str]:
+        return ["Pooled rare levels in"] * self.rare
+
     def encode(self, column: Column, out: Array) -> None:
         positions = column.positions_in(self.levels)
         others = [-1] * self.rare + [-2] * self.flagged
         out[:] = positions[:, None] == np.array([*range(len(self.levels)), *others])
 
-    def oddities(self, column: Column) -> Iterator[tuple[str, int, str]]:
+    def oddities(self, column: Column) -> Iterator[Oddity]:
         if len(unseen := column.values[column.positions_in(self.levels) == -1]):
             yield "rare or " * self.rare + "unseen categories", len(unseen), column.label(unseen[0])
 
 
 @dataclass(frozen=True)
-class Date:
+class Date(Feature):
     """A trend, and those of the yearly, weekly and daily cycles that the rows go round."""
 
     kind: ClassVar[str] = DATE
-    name: str
     trend: Number
     periods: tuple[float, ...]  # seconds
 
@@ -127,6 +170,10 @@ class Date:
             f"{cycle} {wave}" for cycle in cycles for wave in ("sine", "cosine")
         ] + self.trend.labels
 
+    @property
+    def treatments(self) -> list[str]:
+        return ["Made a trend and cycles from"]
+
     def encode(self, column: Column, out: Array) -> None:
         for index, period in enumerate(self.periods):
             angle = column.values % period * (2 * np.pi / period)
@@ -134,12 +181,11 @@ class Date:
             out[:, 2 * index + 1] = np.nan_to_num(np.cos(angle))
         self.trend.encode(column, out[:, 2 * len(self.periods) :])
 
-    def oddities(self, column: Column) -> Iterator[tuple[str, int, str]]:
+    def oddities(self, column: Column) -> Iterator[Oddity]:
         for what, count, seconds in self.trend.oddities(column):
             yield what, count, str(np.datetime64(int(float(seconds)), "s"))[:7]
 
 
-Feature = Number | Category | Date
 _CLASSES: dict[str, Any] = {feature.kind: feature for feature in (Number, Category, Date)}
 
 
@@ -157,14 +203,11 @@ def learn_signal(columns: Sequence[Column]) -> list[Number]:
 
 def treatments(features: Sequence[Feature]) -> Iterator[str]:
     """A line for each thing that is done to some columns."""
-    numbers = [feature for feature in features if isinstance(feature, Number)]
-    treated = {
-        "Filled in and flagged missing values in": [f.name for f in numbers if f.flagged],
-        "Drew in long tails in": [f.name for f in numbers if f.spread],
-        "Pooled rare levels in": [f.name for f in features if isinstance(f, Category) and f.rare],
-        "Made a trend and cycles from": [f.name for f in features if isinstance(f, Date)],
-    }
-    return (f"{done} {listing(names, MOST_NAMED)}." for done, names in treated.items() if names)
+    treated: dict[str, list[str]] = {}
+    for feature in features:
+        for done in feature.treatments:
+            treated.setdefault(done, []).append(feature.name)
+    return (f"{done} {listing(names, MOST_NAMED)}." for done, names in treated.items())
 
 
 def encode(features: Sequence[Feature], columns: Sequence[Column]) -> Array:
@@ -175,14 +218,6 @@ def encode(features: Sequence[Feature], columns: Sequence[Column]) -> Array:
     for feature, column, piece in zip(features, columns, pieces, strict=True):
         feature.encode(column, piece)
     return np.ascontiguousarray(by_column)
-
-
-def feature_from(stored: dict[str, Any]) -> Feature:
-    """The inverse of `asdict(feature) | {"kind": feature.kind}`."""
-    fields: Any = {key: tuple(v) if isinstance(v, list) else v for key, v in stored.items()}
-    if "trend" in fields:
-        fields["trend"] = Number(**fields["trend"])
-    return _CLASSES[fields.pop("kind")](**fields)
 
 
 def _has_long_tail(column: Column) -> bool:

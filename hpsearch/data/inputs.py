@@ -10,6 +10,7 @@ from hpsearch.data import relevance, screening
 from hpsearch.data.column import NUMBER, Column
 from hpsearch.data.encoding import Encoding
 from hpsearch.data.features import MOST_NAMED, Feature, learn_feature, learn_signal, treatments
+from hpsearch.data.robust import learn_robust
 from hpsearch.data.selection import Selection
 from hpsearch.data.target import Target
 
@@ -41,7 +42,7 @@ def learn(
     reasons = listing((f"{name} ({why})" for name, why in left_out.items()), MOST_NAMED)
     if not (kept := [column for column in columns if column.name not in left_out]):
         raise InputError(f"no column is left to predict from, after leaving out {reasons}")
-    features = _features(kept, as_signal)
+    features = _features(kept, target, settings, as_signal)
     notes = [f"Left out {table.unlabelled:,} rows with no usable target."] * bool(table.unlabelled)
     notes += [f"Left out {reasons}."] * bool(left_out)
     if telling:
@@ -137,7 +138,11 @@ def _merges(column: Column) -> str:
     return listing((" = ".join(repr(s[:40]) for s in same[:4]) for same in column.merged), 5)
 
 
-def _features(columns: Sequence[Column], as_signal: bool) -> tuple[Feature, ...]:
+def _features(
+    columns: Sequence[Column], target: Target, settings: Settings, as_signal: bool
+) -> tuple[Feature, ...]:
+    if not as_signal and settings.space == "strong":
+        return tuple(learn_robust(column, with_raw=target.is_numeric) for column in columns)
     if not as_signal:
         return tuple(map(learn_feature, columns))
     if others := [column.name for column in columns if column.kind != NUMBER]:

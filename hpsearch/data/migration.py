@@ -23,7 +23,8 @@ def encoding_from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def _feature(stored: dict[str, Any]) -> dict[str, Any]:
-    kept = {key: value for key, value in stored.items() if key != "order"}
+    kept = {key: value for key, value in stored.items() if key not in ("order", "kind")}
+    kept["type"] = {"number": "Number", "text": "Category", "date": "Date"}[stored["kind"]]
     return kept | {"rare": bool(kept["rare"])} if "rare" in kept else kept
 
 

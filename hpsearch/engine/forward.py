@@ -1,33 +1,35 @@
 """Running a trained network. The built-in ones need NumPy alone."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from hpsearch.core.config import OWN_NETWORK, Config
 from hpsearch.core.problem import Array, Problem, Weights
-from hpsearch.engine import rules
+from hpsearch.core.roles import Roles
+from hpsearch.engine import definition, rules
 from hpsearch.engine.network import Build
 
-_CELLS_AT_ONCE = 2**18  # of the widest layer's output, so that it stays in cache
+_CELLS_AT_ONCE = 2**17  # of the widest layer's output, so that it stays in cache
 
 
 def forward(
-    config: Config, weights: Weights, inputs: int, outputs: int, build: Build | None
+    config: Config, weights: Weights, roles: Roles, outputs: int, build: Build | None
 ) -> Callable[[Array], Array]:
     """The network as a function from (rows, inputs) to logits, (rows, outputs)."""
     if config.network == OWN_NETWORK:
         from hpsearch.engine.modules import numpy_function, restored
 
-        run = numpy_function(restored(config, weights, inputs, outputs, build))
+        run = numpy_function(restored(config, weights, roles, outputs, build))
     else:
-        run = _built_in(config, weights)
-    step = max(64, _CELLS_AT_ONCE // max(config.units, inputs * config.filters, 64))
+        run = partial(_convolutions if config.network == "conv1d" else _mlp, config, weights, roles)
+    widest = max(config.units, roles.inputs * config.filters, len(roles.numbers) * config.sines, 64)
+    step = max(64, _CELLS_AT_ONCE // widest)
 
     def in_pieces(x: Array) -> Array:
-        with np.errstate(over="ignore"):  # exp of a large number, on the way to a sigmoid of 0
-            return np.concatenate([run(x[at : at + step]) for at in range(0, len(x) or 1, step)])
+        return np.concatenate([run(x[at : at + step]) for at in range(0, len(x) or 1, step)])
 
     return in_pieces
 
@@ -44,23 +46,20 @@ def log_softmax(logits: Array) -> Array:
     return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
 
 
-def _built_in(config: Config, weights: Weights) -> Callable[[Array], Array]:
-    activation = rules.ACTIVATIONS[config.activation].apply
+def _mlp(config: Config, weights: Weights, roles: Roles, x: Array) -> Array:
+    member = {name: array[None] for name, array in weights.items()}
+    return definition.logits(member, x.T[None], roles, config.activation)[0].T
+
+
+def _convolutions(config: Config, weights: Weights, roles: Roles, x: Array) -> Array:
     *hidden, (last_weight, last_bias) = [
         (weights[f"layers.{i}.weight"], weights[f"layers.{i}.bias"])
         for i in range(config.depth + 1)
     ]
-
-    def run(x: Array) -> Array:
-        h = x[:, None, :] if config.network == "conv1d" else x
-        for weight, bias in hidden:
-            if config.network == "conv1d":
-                h = _halve(activation(_convolve(h, weight) + bias[:, None]))
-            else:
-                h = activation(h @ weight.T + bias)
-        return h.reshape(len(x), last_weight.shape[1]) @ last_weight.T + last_bias
-
-    return run
+    h, activation = x[:, None, :], rules.ACTIVATIONS[config.activation].apply
+    for weight, bias in hidden:
+        h = _halve(activation(_convolve(h, weight) + bias[:, None]))
+    return h.reshape(len(x), last_weight.shape[1]) @ last_weight.T + last_bias
 
 
 def _convolve(h: Array, weight: Array) -> Array:

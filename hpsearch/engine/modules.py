@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -13,10 +14,12 @@ from torch.nn import functional
 from hpsearch.core.config import OWN_NETWORK, Config
 from hpsearch.core.errors import InputError
 from hpsearch.core.problem import Array, Weights
+from hpsearch.core.roles import Roles
+from hpsearch.engine import rules
+from hpsearch.engine.definition import Dropout, logits
 from hpsearch.engine.network import PROBE, Build, NetworkError
 
-_ACTIVATIONS = {"relu": nn.ReLU, "sigmoid": nn.Sigmoid, "tanh": nn.Tanh, "linear": nn.Identity}
-
+_INDICES = ("numbers", "dense", "linear", "lookups", "first_levels")  # the arrays of `Roles`
 _PROBE_ROWS = 64
 _ROUNDING = 1e-3  # of the largest output: more than processors differ by
 
@@ -24,44 +27,64 @@ _ROUNDING = 1e-3  # of the largest output: more than processors differ by
 _GENERATOR = threading.RLock()
 
 
-class BuiltIn(nn.Module):
-    """A multilayer perceptron, or convolutions along a signal, from (rows, inputs) to logits."""
+class Mlp(nn.Module):
+    """`definition.logits` with its weights, from (rows, inputs) to (rows, outputs)."""
 
-    def __init__(self, config: Config, inputs: int, outputs: int) -> None:
+    def __init__(self, config: Config, weights: Weights, roles: Roles) -> None:
         super().__init__()
-        self.convolutional = config.network == "conv1d"
+        self._activation, self._roles = config.activation, roles
+        for name, array in weights.items():
+            *path, last = name.split(".")
+            owner: nn.Module = self
+            for part in path:
+                if not hasattr(owner, part):
+                    owner.add_module(part, nn.Module())
+                owner = owner.get_submodule(part)
+            owner.register_parameter(last, nn.Parameter(torch.tensor(array)))
+        for name in _INDICES:
+            self.register_buffer(f"{name}_at", torch.tensor(getattr(roles, name)), persistent=False)
+
+    def forward(self, x: Tensor, dropout: Dropout | None = None) -> Tensor:
+        member = {name: tensor[None] for name, tensor in self.named_parameters()}
+        roles = replace(self._roles, **{name: getattr(self, f"{name}_at") for name in _INDICES})
+        return logits(member, x.T[None], roles, self._activation, dropout)[0].T
+
+
+class Convolutions(nn.Module):
+    """Blocks along a signal and then a dense layer, from (rows, inputs) to (rows, outputs)."""
+
+    def __init__(self, config: Config, roles: Roles, outputs: int) -> None:
+        super().__init__()
         self.padding = ((config.kernel_size - 1) // 2, config.kernel_size // 2)
-        self.activation = _ACTIVATIONS[config.activation]()
-        # On the meta device, no weights are drawn: they come from `load`.
+        self.activation = rules.ACTIVATIONS[config.activation].apply
+        # On the meta device, no weights are drawn: they are loaded.
         self.layers = nn.ModuleList(
             nn.Conv1d(size[0], out, size[1], device="meta")
             if len(size) == 2
             else nn.Linear(size[0], out, device="meta")
-            for out, *size in config.shapes(inputs, outputs)
+            for out, *size in config.shapes(roles, outputs)
         )
 
-    def forward(self, x: Tensor, drop: Callable[[int, Tensor], Tensor] | None = None) -> Tensor:
-        """`drop(layer, output)` applies dropout while training."""
-        h = x[:, None, :] if self.convolutional else x
+    def forward(self, x: Tensor, dropout: Dropout | None = None) -> Tensor:
+        h = x[:, None, :]
         for index, layer in enumerate(islice(self.layers, len(self.layers) - 1)):
-            if self.convolutional:
-                h = self.activation(layer(functional.pad(h, self.padding)))
-                h = functional.max_pool1d(h, 2, ceil_mode=True)
-            else:
-                h = self.activation(layer(h))
-            h = drop(index, h) if drop else h
+            h = self.activation(layer(functional.pad(h, self.padding)))
+            h = functional.max_pool1d(h, 2, ceil_mode=True)
+            h = dropout.units(index, h.flatten(1).T[None])[0].T.reshape(h.shape) if dropout else h
         return self.layers[-1](h.flatten(1))
 
 
 def restored(
-    config: Config, weights: Weights, inputs: int, outputs: int, build: Build | None
+    config: Config, weights: Weights, roles: Roles, outputs: int, build: Build | None
 ) -> nn.Module:
     """The module that holds a copy of `weights`, in evaluation mode."""
+    if config.network == "mlp":
+        return Mlp(config, weights, roles).eval()
     if config.network == OWN_NETWORK:
         assert build is not None
-        module = own_module(build, config, inputs, outputs, seed=0)
+        module = own_module(build, config, roles.inputs, outputs, seed=0)
     else:
-        module = BuiltIn(config, inputs, outputs)
+        module = Convolutions(config, roles, outputs)
     try:
         state = {name: torch.tensor(array) for name, array in weights.items() if name != PROBE}
         module.load_state_dict(state, assign=True)
@@ -69,7 +92,7 @@ def restored(
         detail = " ".join(str(error).split())[:200]
         raise InputError(f"the network does not fit the stored weights: {detail}") from None
     if PROBE in weights:
-        then, now = weights[PROBE], probe(module.eval(), inputs)
+        then, now = weights[PROBE], probe(module.eval(), roles.inputs)
         if not np.allclose(now, then, 0, _ROUNDING * np.abs(then).max(), equal_nan=True):
             raise InputError(
                 "the network's code is not the one that these weights were trained in; "

@@ -1,9 +1,10 @@
 """The `torch` engine: plain modules, autograd and `torch.optim`.
 
-It is the reference that the other engines are tested against, so it takes nothing from `rules`
-but the dropout mask and the schedule. It also trains every network that is not an MLP.
+It is the reference that the other engines are tested against, so its gradients, losses and
+optimizers are PyTorch's own. It also trains every network that is not an MLP.
 """
 
+import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -16,7 +17,8 @@ from torch.nn import functional
 from hpsearch.core.config import OWN_NETWORK
 from hpsearch.core.problem import Problem, Weights
 from hpsearch.engine import modules, rules
-from hpsearch.engine.network import PROBE, Build, Start, Stop, Stretch, named
+from hpsearch.engine.definition import Dropout
+from hpsearch.engine.network import PROBE, Build, Start, Stop, Stretch
 
 _OPTIMIZERS: dict[str, Callable[..., optim.Optimizer]] = {
     "sgd": optim.SGD,
@@ -41,7 +43,7 @@ class TorchEngine:
 
     def __init__(self, problem: Problem, device: str, build: Build | None) -> None:
         self.device, self.build = device, build
-        self.x, self.y = (torch.as_tensor(a, device=device) for a in (problem.x, problem.y))
+        self.x = torch.as_tensor(problem.x, device=device)
 
     def __call__(self, start: Start, stop: Stop) -> "TorchNetwork":
         return TorchNetwork(self, start, stop)
@@ -53,11 +55,12 @@ class TorchNetwork:
         self._own = start.config.network == OWN_NETWORK
         self._epoch = self._step = 0
         self._loss = _LOSSES[start.problem.loss]
+        self._y = torch.as_tensor(start.y, device=engine.device)
         self._module = self._initial_module().to(engine.device)
+        self._average = copy.deepcopy(self._module) if start.config.averaging else self._module
         self.parameters = sum(p.numel() for p in self._module.parameters())
         with self._running():
-            optimizer = _OPTIMIZERS[self._config.optimizer]
-            self._optimizer = optimizer(self._module.parameters(), lr=self._config.lr)
+            self._optimizers = list(self._make_optimizers())
 
     def advance(self, epochs: int) -> Stretch:
         losses, history = np.empty(epochs), []
@@ -72,20 +75,30 @@ class TorchNetwork:
         return Stretch(losses, history.__getitem__)
 
     def _weights(self) -> Weights:
-        weights = modules.weights_of(self._module)
+        weights = modules.weights_of(self._average)
         if self._own:
             inputs, device = self._start.problem.inputs, self._engine.device
             with modules.blaming_the_network():
-                weights[PROBE] = modules.probe(self._module, inputs, device)
+                weights[PROBE] = modules.probe(self._average, inputs, device)
         return weights
 
     def _initial_module(self) -> nn.Module:
         start, build = self._start, self._engine.build
-        sizes = start.problem.inputs, start.problem.outputs
+        roles, outputs = start.problem.roles, start.problem.outputs
         if build and self._own:
-            return modules.own_module(build, self._config, *sizes, seed=start.key)
-        weights = named([(w, np.zeros(len(w), np.float32)) for w in start.weights()])
-        return modules.restored(self._config, weights, *sizes, None)
+            return modules.own_module(build, self._config, roles.inputs, outputs, seed=start.key)
+        return modules.restored(self._config, start.weights(), roles, outputs, None)
+
+    def _make_optimizers(self) -> Iterator[optim.Optimizer]:
+        """Each group notes the `part` of the network that it holds."""
+        config, parts = self._config, dict[str, list[Tensor]]()
+        for name, tensor in self._module.named_parameters():
+            parts.setdefault("layers" if self._own else name.partition(".")[0], []).append(tensor)
+        groups = [{"params": tensors, "part": part} for part, tensors in parts.items()]
+        if levels := [group for group in groups if group["part"] == "levels"]:
+            yield optim.Adagrad(levels)
+        betas = {"betas": (0.9, config.beta2)} if config.optimizer.startswith("adam") else {}
+        yield _OPTIMIZERS[config.optimizer]([g for g in groups if g["part"] != "levels"], **betas)
 
     @contextmanager
     def _running(self) -> Iterator[None]:
@@ -99,46 +112,85 @@ class TorchNetwork:
     def _train_epoch(self) -> None:
         config, orders = self._config, self._start.split.orders
         order = orders[(self._start.key + self._epoch) % len(orders)]
-        for group in self._optimizer.param_groups:
-            group["lr"] = rules.decayed_rate(config.lr, config.lr_decay, self._epoch)
         self._module.train()
         for rows in self._rows(order).split(self._start.batch_size):
             if self._stop.value:
                 return
             if len(rows) == 1 and self._normalises_batches():
                 continue  # one row has no batch statistics
-            x, y = self._engine.x[rows], self._engine.y[rows]
-            dropping = config.dropout > 0 and not self._own
-            loss = self._loss(self._module(x, self._drop) if dropping else self._module(x), y)
-            self._optimizer.zero_grad()
+            x, y = self._engine.x[rows], self._y[rows]
+            outputs = self._module(x) if self._own else self._module(x, self._dropout)
+            loss = self._loss(outputs, y)
+            self._module.zero_grad()
             (loss + self._penalty() if config.l1 or config.l2 else loss).backward()
-            self._optimizer.step()
             self._step += 1
+            self._update()
         self._epoch += 1
+
+    @torch.no_grad()
+    def _update(self) -> None:
+        config, steps = self._config, self._config.epochs * self._start.epoch_steps
+        pace = rules.pace(float(self._step), steps, config.warmup, config.cooldown)
+        lr = rules.decayed_rate(config.lr, config.lr_decay, self._epoch) * pace
+        rates = {"layers": lr, "scales": lr * config.scale_lr, "sines": lr * config.sine_lr}
+        rates["levels"] = config.level_lr * pace
+        for optimizer in self._optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = rates[group["part"]]
+                if group["part"] == "layers" and config.weight_decay:
+                    torch._foreach_mul_(group["params"], 1 - lr * config.weight_decay)
+            optimizer.step()
+        if config.scale_lr and not self._own:
+            scales = self._module.get_parameter("scales")
+            scales.copy_(functional.softshrink(scales, rates["scales"] * config.sparsity))
+        if config.averaging:
+            self._blend(rules.averaging_rate(self._step, config.averaging))
+
+    def _blend(self, rate: float) -> None:
+        """Move the average towards the weights. Levels' vectors and counters are only copied."""
+        averages = self._average.state_dict()
+        for name, tensor in self._module.state_dict().items():
+            is_copied = not tensor.is_floating_point() or (name == "levels" and not self._own)
+            averages[name].copy_(tensor if is_copied else averages[name].lerp(tensor, rate))
 
     def _normalises_batches(self) -> bool:
         return any(isinstance(m, nn.modules.batchnorm._BatchNorm) for m in self._module.modules())
 
     def _penalty(self) -> Tensor | float:
-        weights = (p for p in self._module.parameters() if p.ndim > 1)
+        weights = (
+            p
+            for n, p in self._module.named_parameters()
+            if p.ndim > 1 and (self._own or n.startswith("layers."))
+        )
         l1, l2 = self._config.l1, self._config.l2
         return sum(l1 * w.abs().sum() + l2 * w.square().sum() for w in weights)
 
-    def _drop(self, layer: int, h: Tensor) -> Tensor:
-        rows, units = (torch.arange(n, device=h.device) for n in h.flatten(1).shape)
-        keys = rules.unit_key(self._start.key, self._step, layer, units)
-        kept = rules.is_kept(keys, rows[:, None], self._start.dropout_cut)
-        return h * kept.view_as(h) / (1 - self._config.dropout)
+    @property
+    def _dropout(self) -> Dropout:
+        start = self._start
+
+        def kept(layer: int, like: Tensor, cuts: Tensor | int) -> Tensor:
+            units, rows = (torch.arange(n, device=like.device) for n in like.shape[1:])
+            keys = rules.unit_key(start.key, self._step, layer, units)
+            return rules.is_kept(keys[:, None], rows, cuts)
+
+        def units(layer: int, h: Tensor) -> Tensor:
+            rate = self._config.dropout
+            return h * kept(layer, h, start.dropout_cut) / (1 - rate) if rate else h
+
+        def levels(rows: Tensor) -> Tensor:
+            return kept(rules.LEVELS_LAYER, rows, self._rows(start.level_cuts)[rows])
+
+        return Dropout(units, levels)
 
     @torch.no_grad()
     def _validation_loss(self) -> float:
-        self._module.eval()
-        problem, valid = self._start.problem, self._start.split.valid
-        total = 0.0
+        self._average.eval()
+        total, valid = 0.0, self._start.split.valid
         for rows in self._rows(valid).split(_VALIDATION_ROWS):
-            z, y = self._module(self._engine.x[rows]), self._engine.y[rows]
-            sums = self._loss(z, y, reduction="none").view(len(rows), -1).sum(0).cpu().numpy()
-            total += sums @ problem.loss_weights[: len(sums)]
+            z, y = self._average(self._engine.x[rows]), self._y[rows]
+            sums = self._loss(z, y, reduction="none").reshape(len(rows), -1).sum(0).cpu().numpy()
+            total += sums @ self._start.loss_weights[: len(sums)]
         return total / len(valid)
 
     def _rows(self, numbers: np.ndarray) -> Tensor:

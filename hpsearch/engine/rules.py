@@ -19,39 +19,52 @@ ZERO, ONE, TWO = F(0), F(1), F(2)
 # Primitives. The compiled engine gives each a scalar form.
 
 
-def _library(x: X) -> Any:
+def library(x: X) -> Any:
+    """NumPy or PyTorch. Kernels do not call it."""
     return np if isinstance(x, np.ndarray) else sys.modules["torch"]
 
 
+def as_indices(x: X) -> X:
+    return x.astype(np.int64) if isinstance(x, np.ndarray) else x.long()
+
+
 def exp(x: X) -> X:
-    return _library(x).exp(x)
+    return library(x).exp(x.clip(max=87))  # finite, so that no gradient is NaN
 
 
 def log1p(x: X) -> X:
-    return _library(x).log1p(x)
+    return library(x).log1p(x)
 
 
 def sqrt(x: X) -> X:
-    return _library(x).sqrt(x)
+    return library(x).sqrt(x)
 
 
 def where(condition: X, yes: X, no: X) -> X:
-    return _library(condition).where(condition, yes, no)
+    return library(condition).where(condition, yes, no)
 
 
 def sign(x: X) -> X:
-    return _library(x).sign(x)
+    return library(x).sign(x)
 
 
 # Activations. A slope takes the activation's output `h` and the gradient `g` that reaches it.
 
 
 def relu(z: X) -> X:
-    return (z + abs(z)) * F(0.5)  # keeps NaN, and compiles to no masked store, which is slow
+    return np.maximum(z, 0) if isinstance(z, np.ndarray) else z.relu()
 
 
 def relu_slope(h: X, g: X) -> X:
     return where(h > ZERO, g, ZERO)
+
+
+def elu(z: X) -> X:
+    return relu(z) + (exp(-relu(-z)) - ONE)
+
+
+def elu_slope(h: X, g: X) -> X:
+    return g * (ONE - relu(-h))
 
 
 def sigmoid(z: X) -> X:
@@ -88,6 +101,7 @@ ACTIVATIONS = {
     "sigmoid": Activation(sigmoid, sigmoid_slope),
     "tanh": Activation(tanh, tanh_slope),
     "linear": Activation(linear, linear_slope),
+    "elu": Activation(elu, elu_slope),
 }
 
 
@@ -139,52 +153,59 @@ LOSSES = {
 }
 
 
-# Optimizers: weight `w`, gradient `g`, state `m` and `v`, and `c1`, `c2` from `corrections`.
+# Optimizers: weight `w`, gradient `g`, state `m` and `v`, `c1`, `c2` from `corrections`, and
+# `fade`, which is 1 - beta2.
 
 MOMENTUM = 0.9
-_BETA1, _BETA2 = 0.9, 0.999
+_BETA1 = 0.9
 
 
-def corrections(step: X) -> tuple[X, X]:
+def corrections(step: X, beta2: X) -> tuple[X, X]:
     """Adam's bias corrections at `step`, counting from 1, in double precision."""
-    return 1 / (1 - _BETA1**step), (1 - _BETA2**step) ** -0.5
+    return 1 / (1 - _BETA1**step), (1 - beta2**step) ** -0.5
 
 
-def sgd(w: X, g: X, m: X, v: X, lr: X, c1: X, c2: X) -> tuple[X, X, X]:
+def sgd(w: X, g: X, m: X, v: X, lr: X, c1: X, c2: X, fade: X) -> tuple[X, X, X]:
     return w - lr * g, m, v
 
 
-def momentum(w: X, g: X, m: X, v: X, lr: X, c1: X, c2: X) -> tuple[X, X, X]:
+def momentum(w: X, g: X, m: X, v: X, lr: X, c1: X, c2: X, fade: X) -> tuple[X, X, X]:
     m = F(MOMENTUM) * m + g
     return w - lr * m, m, v
 
 
-def rmsprop(w: X, g: X, m: X, v: X, lr: X, c1: X, c2: X) -> tuple[X, X, X]:
+def rmsprop(w: X, g: X, m: X, v: X, lr: X, c1: X, c2: X, fade: X) -> tuple[X, X, X]:
     m = F(0.99) * m + F(0.01) * g * g
     return w - lr * g / (sqrt(m) + F(1e-8)), m, v
 
 
-def adadelta(w: X, g: X, m: X, v: X, lr: X, c1: X, c2: X) -> tuple[X, X, X]:
+def adadelta(w: X, g: X, m: X, v: X, lr: X, c1: X, c2: X, fade: X) -> tuple[X, X, X]:
     m = F(0.9) * m + F(0.1) * g * g
     change = sqrt((v + F(1e-6)) / (m + F(1e-6))) * g
     return w - lr * change, m, F(0.9) * v + F(0.1) * change * change
 
 
-def adam(w: X, g: X, m: X, v: X, lr: X, c1: X, c2: X) -> tuple[X, X, X]:
+def adam(w: X, g: X, m: X, v: X, lr: X, c1: X, c2: X, fade: X) -> tuple[X, X, X]:
     m = m + F(1 - _BETA1) * (g - m)
-    v = F(_BETA2) * v + F(1 - _BETA2) * g * g
+    v = (ONE - fade) * v + fade * g * g
     return w - lr * c1 * m / (sqrt(v) * c2 + F(1e-8)), m, v
 
 
-def adamax(w: X, g: X, m: X, v: X, lr: X, c1: X, c2: X) -> tuple[X, X, X]:
+def adamax(w: X, g: X, m: X, v: X, lr: X, c1: X, c2: X, fade: X) -> tuple[X, X, X]:
     m = m + F(1 - _BETA1) * (g - m)
-    decayed, size = F(_BETA2) * v, abs(g) + F(1e-8)
+    decayed, size = (ONE - fade) * v, abs(g) + F(1e-8)
     v = where(decayed > size, decayed, size)
     return w - lr * c1 * m / v, m, v
 
 
-def adamw(w: X, g: X, m: X, v: X, lr: X, c1: X, c2: X) -> tuple[X, X, X]:
-    return adam(w * (ONE - F(0.01) * lr), g, m, v, lr, c1, c2)
+def adamw(w: X, g: X, m: X, v: X, lr: X, c1: X, c2: X, fade: X) -> tuple[X, X, X]:
+    return adam(w * (ONE - F(0.01) * lr), g, m, v, lr, c1, c2, fade)
+
+
+def adagrad(w: X, g: X, v: X, lr: X) -> tuple[X, X]:
+    """For the levels' vectors. With no gradient it changes nothing, so a step can skip those."""
+    v = v + g * g
+    return w - lr * g / (sqrt(v) + F(1e-10)), v
 
 
 class Optimizer(NamedTuple):
@@ -211,6 +232,26 @@ def decayed_rate(lr: X, lr_decay: X, epoch: X) -> X:
     return lr / (1 + lr_decay * epoch)
 
 
+def pace(step: X, steps: X, warmup: X, cooldown: X) -> X:
+    """The share of the rate at `step`, counting from 1: a straight rise, a plateau and a fall."""
+    rising, falling = step / (warmup * steps + 1e-9), (steps - step + 1) / (cooldown * steps + 1e-9)
+    return at_most_one(rising) * at_most_one(falling)
+
+
+def at_most_one(x: X) -> X:
+    return min(x, 1.0) if isinstance(x, float) else x.clip(max=1)
+
+
+def averaging_rate(step: X, averaging: X) -> X:
+    """For a running average that reaches back over about the share `averaging` of the steps."""
+    return 1 / (1 + averaging * (step - 1))
+
+
+def shrunk(x: X, amount: X) -> X:
+    """Moved towards zero, and no further."""
+    return sign(x) * relu(abs(x) - amount)
+
+
 def penalty_gradient(w: X, l1: X, l2: X) -> X:
     """Of `l1 * |w| + l2 * w**2`."""
     return l1 * sign(w) + TWO * l2 * w
@@ -222,6 +263,9 @@ def scramble(x: X) -> X:
     x = ((x ^ (x >> 16)) * 0x45D9F3B) & 0xFFFFFFFF
     x = ((x ^ (x >> 16)) * 0x45D9F3B) & 0xFFFFFFFF
     return x ^ (x >> 16)
+
+
+LEVELS_LAYER = 1000  # stands for a layer's index where dropout hides levels
 
 
 def unit_key(key: X, step: X, layer: X, unit: X) -> X:

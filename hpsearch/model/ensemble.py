@@ -64,7 +64,7 @@ def save_onnx(model: Model, path: Path) -> None:
 
 
 def _program(model: Model) -> Any:
-    example, rows = torch.zeros(2, model.sizes[0]), {0: torch.export.Dim("rows")}
+    example, rows = torch.zeros(2, model.sizes[0].inputs), {0: torch.export.Dim("rows")}
     program = torch.export.export(model.to_torch(), (example,), dynamic_shapes=(rows,))
     program.example_inputs = None  # they would be saved as a pickle
     for node in program.graph.nodes:

@@ -11,6 +11,7 @@ import numpy as np
 from hpsearch.core.config import Config
 from hpsearch.core.errors import InputError
 from hpsearch.core.problem import Array, Weights
+from hpsearch.core.roles import Roles
 from hpsearch.core.settings import Settings
 from hpsearch.data.encoding import Encoding
 from hpsearch.data.target import Target
@@ -111,9 +112,9 @@ class Model:
         return [target.labels(i)[chosen] for i, chosen in enumerate(self._chosen(outputs))]
 
     @property
-    def sizes(self) -> tuple[int, int]:
-        """Of each network's input and output."""
-        return len(self.encoding.labels), self.encoding.target.outputs
+    def sizes(self) -> tuple[Roles, int]:
+        """What each network's inputs are, and how many outputs it has."""
+        return self.encoding.roles, self.encoding.target.outputs
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_functions"}

@@ -69,7 +69,9 @@ class Drafter:
 
     def _spec(self, settings: Settings, dataset: Dataset, keeps_order: bool) -> Spec:
         request, schedule = self._request, (dataset.epochs, dataset.batch_size)
-        space = Space.build(settings.space, dict(settings.param), *schedule, bool(settings.network))
+        space = Space.build(
+            settings.space or "core", dict(settings.param), *schedule, bool(settings.network)
+        )
         network = OWN_NETWORK if settings.network else "mlp"
         epochs = space.dimensions.get("epochs")
         steering = Steering(rungs(int(epochs.at(1.0)) if epochs else dataset.epochs))
@@ -81,7 +83,7 @@ class Drafter:
             unscaled_target=settings.unscaled_target,
             holdout=settings.holdout,
             folds=dataset.folds,
-            preset=settings.space,
+            preset=settings.space or "core",
             space=space.gridded() if settings.sampler == "grid" else space,
             defaults=Config(*schedule, network).params,
             network=request.network_name,

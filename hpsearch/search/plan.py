@@ -131,7 +131,7 @@ class Plan:
             space = spec.space
             largest = spec.config(space.params(space.at([1.0] * len(space.dimensions))))
             networks = spec.folds + (settings.jobs or usable_cores())
-            needed = 20 * networks * largest.parameters(problem.inputs, problem.outputs)
+            needed = 20 * networks * largest.parameters(problem.roles, problem.outputs)
             require_memory(needed, "the largest network", "lower units, depth, --folds or --jobs")
 
 

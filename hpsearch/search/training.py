@@ -131,21 +131,25 @@ class _Keeper:
     def keep(self, stretches: Sequence[Stretch], before: int, chosen: int | None) -> None:
         """`before` epochs came earlier. `chosen` is the index of one to keep, if any."""
         if chosen is not None:
-            self._networks = tuple(stretch.weights(chosen) for stretch in stretches)
+            self._networks = self._weights(stretches, chosen)
         for index in range(len(stretches[0].losses)):
             if (epoch := before + index + 1) in self._checkpoints:
-                self._check(epoch, [stretch.weights(index) for stretch in stretches])
+                self._check(epoch, self._weights(stretches, index))
 
     def fitted(self) -> Fitted:
         epochs, curve = tuple(self._epochs), np.array(self._train_curve)
         rows = np.concatenate(self._valid_rows)
         return Fitted(self._networks, epochs, curve, tuple(self._samples), rows)
 
-    def _check(self, epoch: int, networks: list[Weights]) -> None:
+    def _weights(self, stretches: Sequence[Stretch], index: int) -> tuple[Weights, ...]:
+        pairs = zip(self._starts, stretches, strict=True)
+        return tuple(start.whole(stretch.weights(index)) for start, stretch in pairs)
+
+    def _check(self, epoch: int, networks: Sequence[Weights]) -> None:
         problem, config = self._problem, self._starts[0].config
         losses, logits = [], []
         for weights, train, valid in zip(networks, self._train_rows, self._valid_rows, strict=True):
-            run = forward(config, weights, problem.inputs, problem.outputs, self._build)
+            run = forward(config, weights, problem.roles, problem.outputs, self._build)
             losses.append(mean_loss(problem, run(problem.x[train]), train))
             if problem.loss == "binary_cross_entropy":
                 logits.append(run(problem.x[valid]))

@@ -18,6 +18,7 @@ from typing import Any
 import llvmlite
 from llvmlite import binding
 
+from hpsearch.core import roles
 from hpsearch.core.errors import MachineError
 from hpsearch.core.machine import cache_folder
 from hpsearch.engine.compiled.layout import CPU_FEATURES
@@ -81,6 +82,6 @@ def _digest() -> str:
     digest = hashlib.sha256(
         f"{llvmlite.__version__} {binding.get_process_triple()} {CPU_FEATURES}".encode()
     )
-    for source in [here.parent / "rules.py", *sorted(here.glob("*.py"))]:
+    for source in [here.parent / "rules.py", Path(roles.__file__), *sorted(here.glob("*.py"))]:
         digest.update(source.read_bytes())
     return digest.hexdigest()[:16]

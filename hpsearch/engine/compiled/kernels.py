@@ -1,15 +1,13 @@
-"""Training a multilayer perceptron, for Numba. `job` is a record of `layout.JOB`.
-
-Layer 0 takes the inputs and layer `depth` gives the outputs. `width` is a block's rows, padded.
-"""
+"""Training a multilayer perceptron, for Numba. `views` explains the terms."""
 
 from typing import Any
 
 import numpy as np
 from numba import carray
 
+from hpsearch.core.roles import LEVEL_WIDTH
 from hpsearch.engine import rules
-from hpsearch.engine.compiled import loops
+from hpsearch.engine.compiled import front, loops
 from hpsearch.engine.compiled.layout import BLOCK, padded
 from hpsearch.engine.compiled.products import multiply, transpose
 from hpsearch.engine.compiled.scalars import (
@@ -18,145 +16,137 @@ from hpsearch.engine.compiled.scalars import (
     is_set,
     kernel,
     pointer,
-    share,
     swap_float_mode,
 )
+from hpsearch.engine.compiled.views import (
+    delta_of,
+    fan_in_of,
+    flat,
+    flipped_input_of,
+    floats,
+    input_of,
+    matrix,
+    output_of,
+    rows_before,
+)
 
-share(padded)
 F = np.float32
+_RELU = list(rules.ACTIVATIONS).index("relu")
 _CROSS_ENTROPY = list(rules.LOSSES).index("cross_entropy")
 
 
-@inlined
-def _floats(address: int, offset: int, shape: Any) -> Any:
-    return carray(pointer(address + 4 * offset, np.float32), shape)
-
-
-@inlined
-def _flat(matrix: Any, rows: int) -> Any:
-    return _floats(np.int64(matrix.ctypes.data), 0, rows * matrix.shape[1])
-
-
-@inlined
-def _fan_in(job: Any, layer: int) -> int:
-    return job.inputs if layer == 0 else job.units
-
-
-@inlined
-def _fan_out(job: Any, layer: int) -> int:
-    return job.outputs if layer == job.depth else job.units
-
-
-@inlined
-def _rows_before(job: Any, layer: int) -> int:
-    """The padded inputs of all earlier layers."""
-    return 0 if layer == 0 else padded(job.inputs + 1) + (layer - 1) * padded(job.units + 1)
-
-
-@inlined
-def _matrix(job: Any, vector: int, layer: int) -> Any:
-    """One layer's part of the weights or the gradients."""
-    shape = (_fan_out(job, layer), padded(_fan_in(job, layer) + 1))
-    return _floats(vector, job.units * _rows_before(job, layer), shape)
-
-
-@inlined
-def _input_of(job: Any, layer: int, width: int) -> Any:
-    shape = (padded(_fan_in(job, layer) + 1), width)
-    return _floats(job.activations, _rows_before(job, layer) * width, shape)
-
-
-@inlined
-def _output_of(job: Any, layer: int, width: int) -> Any:
-    offset = _rows_before(job, layer + 1) * width
-    return _floats(job.activations, offset, (_fan_out(job, layer), width))
-
-
-@inlined
-def _flipped(job: Any, layer: int, width: int) -> Any:
-    """A layer's input as (rows, units). Hidden layers share one buffer."""
-    shape = (width, padded(_fan_in(job, layer) + 1))
-    return _floats(job.flipped, _rows_before(job, min(layer, 1)) * width, shape)
-
-
-@inlined
-def _delta(job: Any, layer: int, width: int) -> Any:
-    """The gradient at a layer's output. Alternate layers share a buffer."""
-    offset = (layer % 2) * max(job.units, job.outputs) * width
-    return _floats(job.deltas, offset, (_fan_out(job, layer), width))
-
-
 @kernel
-def _gather(job: Any, rows: Any) -> None:
+def _gather(job: Any, rows: Any, first_row: int, training: bool) -> None:
     width = padded(len(rows))
-    inputs, targets = _flipped(job, 0, width), _floats(job.targets, 0, (job.outputs, width))
+    inputs, targets = flipped_input_of(job, 0, width), floats(job.targets, 0, (job.outputs, width))
+    dense = job.inputs - job.learned
     for i in range(len(rows)):
-        x = _floats(job.x, rows[i] * job.inputs, job.inputs)
+        x = floats(job.x, rows[i] * dense, dense)
+        row = floats(job.flipped, i * inputs.shape[1] + job.learned, dense + 1)
         for j in range(len(x)):
-            inputs[i, j] = x[j]
-        inputs[i, len(x)] = 1
+            row[j] = x[j]
+        row[len(x)] = 1
     for j in range(job.outputs):
         for i in range(len(rows)):
             targets[j, i] = pointer(job.y, np.float32)[rows[i] * job.outputs + j]
-    transpose(inputs, _input_of(job, 0, width))
+    if job.lookups:
+        front.look_up(job, rows, inputs, first_row, training)
+    transpose(inputs, input_of(job, 0, width))
+
+
+@inlined
+def _weights_of(job: Any, vector: int, layer: int) -> Any:
+    return matrix(job, job.scaled if layer == 0 and job.scaled else vector, layer)
 
 
 @kernel
-def _forward(job: Any, rows: Any, first_row: int, dropping: bool) -> None:
-    _gather(job, rows)
+def _forward(job: Any, vector: int, rows: Any, first_row: int, training: bool) -> None:
+    """With the parameters in `vector`, whose scales have been applied."""
+    _gather(job, rows, first_row, training)
     width = padded(len(rows))
+    front.embed(job, vector, input_of(job, 0, width))
     for layer in range(job.depth + 1):
-        weights, fan_in = _matrix(job, job.weights, layer), _fan_in(job, layer)
-        inputs, z = _input_of(job, layer, width), _output_of(job, layer, width)
+        weights, fan_in = _weights_of(job, vector, layer), fan_in_of(job, layer)
+        inputs, z = input_of(job, layer, width), output_of(job, layer, width)
         for row in range(width):
             inputs[fan_in, row] = 1
         multiply(weights, inputs, z, len(z), fan_in + 1, np.bool_(False))
         if layer < job.depth:
-            loops.activate(job.activation, _flat(z, job.units))
-            if dropping:
+            loops.activate(job.activation, flat(z, job.units))
+            if training and job.dropout_cut:
                 loops.drop(job, layer, z, first_row)
         elif job.loss == _CROSS_ENTROPY:
-            loops.log_softmax(z, _floats(job.deltas, 0, width), _floats(job.deltas, width, width))
+            loops.log_softmax(z, floats(job.deltas, 0, width), floats(job.deltas, width, width))
 
 
 @kernel
-def _backward(job: Any, count: int, first_row: int, batch_rows: int) -> None:
+def _backward(job: Any, rows: Any, first_row: int, batch_rows: int) -> None:
     """Add one block's share to the batch's gradients."""
-    width = padded(count)
+    width = padded(len(rows))
     terms = batch_rows * (1 if job.loss == _CROSS_ENTROPY else job.outputs)
-    z, y = _output_of(job, job.depth, width), _floats(job.targets, 0, job.outputs * width)
-    g = _flat(_delta(job, job.depth, width), job.outputs)
-    loops.loss_gradient(job.loss, _flat(z, job.outputs), y, g, F(1 / terms))
+    z, y = output_of(job, job.depth, width), floats(job.targets, 0, job.outputs * width)
+    g = flat(delta_of(job, job.depth, width), job.outputs)
+    loops.loss_gradient(job.loss, flat(z, job.outputs), y, g, F(1 / terms))
     for layer in range(job.depth, -1, -1):
-        delta, flipped = _delta(job, layer, width), _flipped(job, layer, width)
+        delta, flipped = delta_of(job, layer, width), flipped_input_of(job, layer, width)
+        inputs, weights = input_of(job, layer, width), _weights_of(job, job.weights, layer)
         if layer > 0:
-            inputs, below = _input_of(job, layer, width), _delta(job, layer - 1, width)
-            weights = _matrix(job, job.weights, layer)
+            below = delta_of(job, layer - 1, width)
             multiply(weights.T, delta, below, job.units, len(delta), np.bool_(False))
-            if job.dropout_cut:
-                loops.drop(job, layer - 1, below, first_row)
-            h, g = _flat(inputs, job.units), _flat(below, job.units)
-            loops.apply_slope(job.activation, h, g, F(job.keep))
+            _through_activation(job, layer - 1, inputs, below, first_row)
+        elif job.learned:
+            below = floats(job.learned_deltas, 0, (job.learned, width))
+            multiply(weights.T, delta, below, job.learned, len(delta), np.bool_(False))
+            front.add_gradients(job, rows, inputs, below, first_row)
+        if layer > 0 or job.numbers:
             transpose(inputs, flipped)
-        gradients = _matrix(job, job.gradients, layer)
-        multiply(delta, flipped, gradients, len(delta), count, first_row > 0)
+        gradients = matrix(job, job.gradients, layer)
+        multiply(delta, flipped, gradients, len(delta), len(rows), first_row > 0)
+
+
+@inlined
+def _through_activation(job: Any, layer: int, outputs: Any, delta: Any, first_row: int) -> None:
+    gain = F(1 / job.keep)
+    if job.dropout_cut and job.activation != _RELU:  # which has no slope at a dropped unit's zero
+        loops.drop(job, layer, delta, first_row)
+        gain = F(1)
+    h, g = flat(outputs, job.units), flat(delta, job.units)
+    loops.apply_slope(job.activation, h, g, F(job.keep), gain)
 
 
 @kernel
-def _update(job: Any) -> None:
+def _update(job: Any, rows: Any) -> None:
+    if job.scaled:
+        front.split_scaled_gradient(job)
     if job.l1 or job.l2:
         for layer in range(job.depth + 1):
-            weights, gradients = (
-                _matrix(job, job.weights, layer),
-                _matrix(job, job.gradients, layer),
-            )
-            loops.penalize(weights, gradients, _fan_in(job, layer), F(job.l1), F(job.l2))
+            weights, gradients = matrix(job, job.weights, layer), matrix(job, job.gradients, layer)
+            loops.penalize(weights, gradients, fan_in_of(job, layer), F(job.l1), F(job.l2))
     job.step += 1
-    c1, c2 = rules.corrections(np.float64(job.step))
-    lr = rules.decayed_rate(job.lr, job.lr_decay, job.epoch)
-    w, g = _floats(job.weights, 0, job.size), _floats(job.gradients, 0, job.size)
-    m, v = _floats(job.m, 0, job.size), _floats(job.v, 0, job.size)
-    loops.update(job.optimizer, w, g, m, v, F(lr), F(c1), F(c2))
+    pace = rules.pace(np.float64(job.step), job.steps, job.warmup, job.cooldown)
+    lr = rules.decayed_rate(job.lr, job.lr_decay, job.epoch) * pace
+    _step(job, 0, job.scales_at, lr, 1 - lr * job.weight_decay)
+    if job.scaled:
+        _step(job, job.scales_at, job.inputs, lr * job.scale_lr, np.float64(1))
+        scales = floats(job.weights, job.scales_at, job.inputs)
+        loops.shrink(scales, F(lr * job.scale_lr * job.sparsity))
+    if job.numbers:
+        _step(job, job.sines_at, job.size - job.sines_at, lr * job.sine_lr, np.float64(1))
+        loops.clear(floats(job.gradients, job.sines_at, job.size - job.sines_at))
+    if job.lookups:
+        front.update_levels(job, rows, F(job.level_lr * pace))
+    if job.average != job.weights:
+        rate = F(rules.averaging_rate(job.step, job.averaging))
+        loops.approach(floats(job.average, 0, job.size), floats(job.weights, 0, job.size), rate)
+
+
+@kernel
+def _step(job: Any, first: int, count: int, lr: float, kept: float) -> None:
+    """The optimizer's step for some of the parameters, after decaying them to the share `kept`."""
+    c1, c2 = rules.corrections(np.float64(job.step), job.beta2)
+    w, g = floats(job.weights, first, count), floats(job.gradients, first, count)
+    m, v = floats(job.m, first, count), floats(job.v, first, count)
+    loops.update(job.optimizer, w, g, m, v, F(kept), F(lr), F(c1), F(c2), F(1 - job.beta2))
 
 
 @inlined
@@ -170,12 +160,14 @@ def _train_epoch(job: Any) -> None:
     end = start + job.train_rows
     while start < end and not is_set(job.stop):
         batch_rows, done = min(job.batch_size, end - start), 0
+        if job.scaled:
+            front.apply_scales(job, job.weights)
         while done < batch_rows and not is_set(job.stop):
-            count = _next_block(batch_rows - done)
-            _forward(job, _row_numbers(job.orders, start + done, count), done, job.dropout_cut > 0)
-            _backward(job, count, done, batch_rows)
-            done += count
-        _update(job)
+            rows = _row_numbers(job.orders, start + done, _next_block(batch_rows - done))
+            _forward(job, job.weights, rows, done, np.bool_(True))
+            _backward(job, rows, done, batch_rows)
+            done += len(rows)
+        _update(job, _row_numbers(job.orders, start, batch_rows))
         start += batch_rows
     job.epoch += 1
 
@@ -191,13 +183,15 @@ def _next_block(rows: int) -> int:
 def _validation_loss(job: Any) -> float:
     loss_weights = carray(pointer(job.loss_weights, np.float64), job.outputs)
     total, done = 0.0, 0
+    if job.scaled:
+        front.apply_scales(job, job.average)
     while done < job.valid_rows and not is_set(job.stop):
         count = _next_block(job.valid_rows - done)
-        _forward(job, _row_numbers(job.valid, done, count), done, np.bool_(False))
+        _forward(job, job.average, _row_numbers(job.valid, done, count), done, np.bool_(False))
         width = padded(count)
         for k in range(job.outputs):
-            z = _floats(job.activations, (_rows_before(job, job.depth + 1) + k) * width, count)
-            y = _floats(job.targets, k * width, count)
+            z = floats(job.activations, (rows_before(job, job.depth + 1) + k) * width, count)
+            y = floats(job.targets, k * width, count)
             total += loss_weights[k] * loops.total_loss(job.loss, z, y)
         done += count
     return total / job.valid_rows
@@ -211,8 +205,8 @@ def advance(jobs: Any, epochs: int) -> None:
         _train_epoch(job)
         pointer(job.losses, np.float64)[epoch] = _validation_loss(job)
         if job.history:
-            kept = _floats(job.history, epoch * job.size, job.size)
-            weights = _floats(job.weights, 0, job.size)
-            for i in range(len(kept)):
-                kept[i] = weights[i]
+            table = job.levels * LEVEL_WIDTH
+            kept = floats(job.history, epoch * (job.size + table), job.size + table)
+            loops.copy(floats(job.average, 0, job.size), kept)
+            loops.copy(floats(job.table, 0, table), kept[job.size :])
     swap_float_mode(0, mode)

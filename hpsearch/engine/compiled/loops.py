@@ -18,9 +18,9 @@ def _activating(rule: Any) -> Any:
 
 
 def _sloping(rule: Any) -> Any:
-    def loop(h: Any, g: Any, keep: Any) -> None:
+    def loop(h: Any, g: Any, keep: Any, gain: Any) -> None:
         for i in range(len(g)):
-            g[i] = rule(h[i] * keep, g[i])  # `keep` undoes dropout's scaling of `h`
+            g[i] = rule(h[i] * keep, g[i] * gain)  # `keep` undoes dropout's scaling of `h`
 
     return kernel(loop)
 
@@ -44,9 +44,11 @@ def _differentiating(rule: Any) -> Any:
 
 
 def _updating(rule: Any, slots: int) -> Any:
-    def loop(w: Any, g: Any, m: Any, v: Any, lr: Any, c1: Any, c2: Any) -> None:
+    def loop(
+        w: Any, g: Any, m: Any, v: Any, kept: Any, lr: Any, c1: Any, c2: Any, fade: Any
+    ) -> None:
         for i in range(len(w)):
-            w[i], first, second = rule(w[i], g[i], m[i], v[i], lr, c1, c2)
+            w[i], first, second = rule(w[i] * kept, g[i], m[i], v[i], lr, c1, c2, fade)
             if slots > 0:
                 m[i] = first
             if slots > 1:
@@ -98,3 +100,27 @@ def penalize(weights: Any, gradients: Any, inputs: int, l1: Any, l2: Any) -> Non
     for unit in range(len(weights)):
         for i in range(inputs):
             gradients[unit, i] += rules.penalty_gradient(weights[unit, i], l1, l2)
+
+
+@kernel
+def shrink(values: Any, amount: Any) -> None:
+    for i in range(len(values)):
+        values[i] = rules.shrunk(values[i], amount)
+
+
+@kernel
+def approach(average: Any, values: Any, rate: Any) -> None:
+    for i in range(len(values)):
+        average[i] += rate * (values[i] - average[i])
+
+
+@kernel
+def copy(source: Any, target: Any) -> None:
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
+@kernel
+def clear(values: Any) -> None:
+    for i in range(len(values)):
+        values[i] = 0

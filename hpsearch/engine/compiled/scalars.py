@@ -121,6 +121,8 @@ def _exp(x: Any) -> Any:
 
 _SCALAR_FORMS: dict[Any, Any] = {
     rules.exp: _exp,
+    rules.relu: lambda z: (z + abs(z)) * F(0.5),  # keeps NaN, and needs no slow masked store
+    rules.at_most_one: lambda x: min(x, 1.0),
     rules.log1p: lambda x: math.log1p(x),
     rules.sqrt: lambda x: _square_root(x),
     rules.where: lambda condition, yes, no: yes if condition else no,

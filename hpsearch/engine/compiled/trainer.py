@@ -6,10 +6,11 @@ from itertools import accumulate
 import numpy as np
 
 from hpsearch.core.problem import Array, Weights
+from hpsearch.core.roles import LEVEL_WIDTH
 from hpsearch.engine import rules
 from hpsearch.engine.compiled.code import advance_function
-from hpsearch.engine.compiled.layout import BLOCK, JOB, padded
-from hpsearch.engine.network import Start, Stop, Stretch, named
+from hpsearch.engine.compiled.layout import BLOCK, JOB, RATES, SINE_PARAMETERS, padded
+from hpsearch.engine.network import Start, Stop, Stretch
 
 _LINE = 16  # floats in a cache line
 
@@ -17,67 +18,96 @@ _LINE = 16  # floats in a cache line
 class CompiledNetwork:
     def __init__(self, start: Start, stop: Stop) -> None:
         self._start, self._stop, self._shapes = start, stop, start.shapes
-        self.parameters = sum(out * (inputs + 1) for out, inputs in self._shapes)
-        self._size = sum(out * padded(inputs + 1) for out, inputs in self._shapes)
+        config, roles = start.config, start.problem.roles
+        self.parameters = config.parameters(roles, start.problem.outputs)
+        self._numbers = len(roles.numbers) if config.sines else 0
+        self._scales_at = sum(out * padded(inputs + 1) for out, inputs in self._shapes)
+        self._sines_at = self._scales_at + padded(self._shapes[0][1] + 1) * bool(config.scale_lr)
+        self._size = self._sines_at + self._numbers * config.sines * SINE_PARAMETERS
         self._buffers = _allocate(self._buffer_sizes())
-        layers = self._layers(self._buffers["weights"])
-        for (weight, _), initial in zip(layers, start.weights(), strict=True):
-            weight[:] = initial
+        weights = self._buffers["weights"]
+        weights[self._scales_at : self._sines_at] = 1  # the bias has a scale too, which stays
+        views = self._named(weights, self._buffers["table"])
+        for name, initial in start.weights().items():
+            views[name][:] = initial
         fields = self._settings() | self._addresses()
         self._job = np.array(tuple(fields.get(name, 0) for name in JOB.names or ()), JOB)
 
     def advance(self, epochs: int) -> Stretch:
-        losses = np.empty(epochs)
-        history = np.empty((epochs if self._start.finalist else 0, self._size), np.float32)
+        losses, size = np.empty(epochs), self._size + len(self._buffers["table"])
+        history = np.empty((epochs if self._start.finalist else 0, size), np.float32)
         self._job["losses"] = losses.ctypes.data
         self._job["history"] = history.ctypes.data if history.size else 0
         advance_function()(self._job.ctypes.data, epochs)
 
         def weights(index: int) -> Weights:
-            return named(self._layers(history[index]))
+            views = self._named(history[index, : self._size], history[index, self._size :])
+            return {name: view.copy() for name, view in views.items()}
 
         return Stretch(losses, weights)
 
-    def _layers(self, vector: Array) -> list[tuple[Array, Array]]:
-        """Views of each layer's (weight, bias) in a flat parameter vector."""
-        layers, offset = [], 0
-        for out, inputs in self._shapes:
+    def _named(self, vector: Array, table: Array) -> Weights:
+        """Views of the weights in a flat parameter vector and a flat table of levels."""
+        views, offset = {}, 0
+        for layer, (out, inputs) in enumerate(self._shapes):
             matrix = vector[offset : offset + out * padded(inputs + 1)].reshape(out, -1)
-            layers.append((matrix[:, :inputs], matrix[:, inputs]))
+            views[f"layers.{layer}.weight"] = matrix[:, :inputs]
+            views[f"layers.{layer}.bias"] = matrix[:, inputs]
             offset += matrix.size
-        return layers
+        if self._start.config.scale_lr:
+            views["scales"] = vector[self._scales_at :][: self._shapes[0][1]]
+        if self._numbers:
+            sines = vector[self._sines_at :].reshape(self._numbers, -1, SINE_PARAMETERS)
+            views |= {"sines.frequency": sines[..., 0], "sines.phase": sines[..., 1]}
+            views["sines.mix"] = sines[..., 2:]
+        return views | ({"levels": table.reshape(-1, LEVEL_WIDTH)} if len(table) else {})
 
     def _buffer_sizes(self) -> dict[str, int]:
+        config, problem = self._start.config, self._start.problem
         inputs = [padded(inputs + 1) for _, inputs in self._shapes]
-        outputs = self._start.problem.outputs
-        return dict.fromkeys(("weights", "gradients", "m", "v"), self._size) | {
-            "activations": (sum(inputs) + outputs) * BLOCK,
+        vectors = ("weights", "gradients", "m", "v", *["average"] * bool(config.averaging))
+        tables = ("table", "table_gradients", "table_v")
+        return {
+            **dict.fromkeys(vectors, self._size),
+            **dict.fromkeys(tables, problem.roles.levels * LEVEL_WIDTH),
+            **({"scaled": self._shapes[0][0] * inputs[0]} if config.scale_lr else {}),
+            "activations": (sum(inputs) + problem.outputs) * BLOCK,
             "flipped": sum(inputs[:2]) * BLOCK,
-            "deltas": 2 * max(self._start.config.units, outputs) * BLOCK,
-            "targets": outputs * BLOCK,
+            "deltas": 2 * max(config.units, problem.outputs) * BLOCK,
+            "learned_deltas": problem.roles.learned_inputs(config.sines) * BLOCK,
+            "targets": problem.outputs * BLOCK,
         }
 
     def _addresses(self) -> dict[str, float]:
-        problem, split = self._start.problem, self._start.split
-        arrays = self._buffers | {
-            "x": _checked(problem.x, np.float32),
-            "y": _checked(problem.y, np.float32),
-            "loss_weights": _checked(problem.loss_weights, np.float64),
+        start, problem, split = self._start, self._start.problem, self._start.split
+        # Kept, since threads that first ask for a cached array at once may each get their own.
+        self._arrays = {"average": self._buffers["weights"], **self._buffers} | {
+            "x": _checked(problem.dense, np.float32),
+            "y": _checked(start.y, np.float32),
+            "loss_weights": _checked(start.loss_weights, np.float64),
             "orders": _checked(split.orders, np.int32),
             "valid": _checked(split.valid, np.int32),
         }
-        addresses = {name: array.ctypes.data for name, array in arrays.items()}
+        if problem.roles.levels:
+            self._arrays["codes"] = _checked(problem.codes, np.int32)
+            self._arrays["level_cuts"] = _checked(start.level_cuts, np.int64)
+        addresses = {name: array.ctypes.data for name, array in self._arrays.items()}
         return {**addresses, "stop": ctypes.addressof(self._stop)}
 
     def _settings(self) -> dict[str, float]:
         start, config, problem = self._start, self._start.config, self._start.problem
-        return {
-            "inputs": problem.inputs,
-            "units": config.units,
-            "depth": config.depth,
+        return {name: getattr(config, name) for name in ("units", "depth", "sines", *RATES)} | {
+            "inputs": self._shapes[0][1],
+            "learned": problem.roles.learned_inputs(config.sines),
+            "numbers": self._numbers,
+            "lookups": len(problem.roles.lookups),
+            "levels": problem.roles.levels,
             "outputs": problem.outputs,
             "size": self._size,
+            "scales_at": self._scales_at,
+            "sines_at": self._sines_at,
             "batch_size": start.batch_size,
+            "steps": config.epochs * start.epoch_steps,
             "train_rows": len(start.split.train),
             "valid_rows": len(start.split.valid),
             "order_count": len(start.split.orders),
@@ -87,10 +117,6 @@ class CompiledNetwork:
             "key": start.key,
             "dropout_cut": start.dropout_cut,
             "keep": 1 - config.dropout,
-            "lr": config.lr,
-            "lr_decay": config.lr_decay,
-            "l1": config.l1,
-            "l2": config.l2,
         }
 
 

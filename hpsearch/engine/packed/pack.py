@@ -15,7 +15,7 @@ from torch import Tensor
 
 from hpsearch.core.problem import Array, Problem, Weights
 from hpsearch.engine import rules
-from hpsearch.engine.network import Start, named
+from hpsearch.engine.network import Start
 
 _VALIDATION_ROWS = 512  # at a time
 

@@ -27,7 +27,7 @@ class PackPool:
     def submit(self, trial: Trial) -> Future[Result]:
         future: Future[Result] = Future()
         training = Training(self._problem, trial, build=None)
-        training.parameters = trial.config.parameters(self._problem.inputs, self._problem.outputs)
+        training.parameters = trial.config.parameters(self._problem.roles, self._problem.outputs)
         self._waiting.append((training, future))
         return future
 

@@ -1,0 +1,1 @@
+"""Learning the strong space's first trials, offline, on tables that no benchmark uses."""

@@ -25,12 +25,12 @@ class _TunedMLP(BaseEstimator):
 
     def __init__(
         self,
-        trials: int = 100,
+        trials: int | None = None,
         *,
         sampler: str = "tpe",
-        space: Any = "core",
+        space: Any = None,
         folds: int | None = None,
-        finalists: int = 5,
+        finalists: int | None = None,
         time: float | str | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,

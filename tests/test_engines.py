@@ -125,7 +125,7 @@ def test_engines_agree_for_every_other_hyperparameter(params):
     [
         *PARTS,
         STRONG | {"depth": 0},
-        STRONG | {"l2": 0.05, "activation": "elu"},
+        STRONG | {"l2": 0.05, "activation": "tanh"},
         *(STRONG | {"optimizer": optimizer} for optimizer in BASE_LR),
     ],
 )

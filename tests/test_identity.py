@@ -10,10 +10,10 @@ from torch import nn
 
 import hpsearch
 from hpsearch import api
-from hpsearch.core import config, space
+from hpsearch.core import config, presets
 from hpsearch.core.dimensions import Range
 from hpsearch.core.steering import Steering
-from hpsearch.data import dataset, features, splits
+from hpsearch.data import features, splits
 from hpsearch.search import drafting
 from hpsearch.search.workers import pool
 from tests.support import QUICK, QUICK_FLAGS, ROOT, essence, stored, table_for
@@ -39,12 +39,12 @@ def format_1():
 
 
 def change_the_defaults(patch):
-    patch.setitem(space._CORE, "lr_multiple", Range(1.0, 2.0))
+    patch.setitem(presets.CORE, "lr_multiple", Range(1.0, 2.0))
     patch.setitem(config.BASE_LR, "adam", 0.5)
-    patch.setattr(space, "_PROMISING", {})
+    patch.setattr(presets, "PROMISING", {})
     patch.setattr(drafting, "Steering", partial(Steering, first_results=2, later_share=0.9))
     patch.setattr(drafting, "DEFAULT_WINDOW", 2)
-    patch.setattr(dataset, "_FOLDED_ROWS", 10)
+    patch.setattr(presets, "_SMALL_TABLE", 10)
     patch.setattr(features, "_has_long_tail", lambda column: False)
 
 

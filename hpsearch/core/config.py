@@ -23,11 +23,12 @@ BASE_LR = {
     "adamax": 0.002,
     "adamw": 0.001,
 }
-ACTIVATIONS = ("relu", "sigmoid", "tanh", "linear", "elu")
+ACTIVATIONS = ("relu", "sigmoid", "tanh", "linear")
 INITS = ("lecun_normal", "glorot_normal", "he_normal")
 QUIET_INIT = "quiet"  # LeCun's, with an output that starts near the target's mean or base rates
 NETWORKS = ("mlp", "conv1d")
 OWN_NETWORK = "own"
+LR_MULTIPLE = "lr_multiple"  # a dimension that stands for `lr`, over its optimizer's base rate
 
 
 class Hyperparameter(NamedTuple):
@@ -68,13 +69,22 @@ HYPERPARAMETERS = {
 }
 
 
-def without_effect(network: Value, depth: Value) -> set[str]:
-    """The hyperparameters that this kind and depth of network ignores."""
+SINES = {"sines", "frequency", "sine_gain", "sine_lr"}
+LEVELS = {"level_lr", "level_dropout"}
+SWITCHES = ("network", "depth", "sines", "scale_lr")  # they decide which others take effect
+_MLP_PARTS = SINES | LEVELS | {"scale_lr", "sparsity", "linear_path"}
+
+
+def without_effect(network: Value, point: Mapping[str, Value]) -> set[str]:
+    """The hyperparameters that are ignored, given the `SWITCHES` that the point has."""
     if network == OWN_NETWORK:
         return set()
-    if depth == 0:
-        return {"units", "filters", "kernel_size", "activation", "dropout"}
-    return {"units"} if network == "conv1d" else {"filters", "kernel_size"}
+    idle = _MLP_PARTS | {"units"} if network == "conv1d" else {"filters", "kernel_size"}
+    if point["depth"] == 0:  # a linear model
+        idle |= {"units", "filters", "kernel_size", "activation", "dropout"} | _MLP_PARTS - LEVELS
+    if point.get("sines") == 0:
+        idle |= SINES - {"sines"}
+    return idle | ({"sparsity"} if point.get("scale_lr") == 0 else set())
 
 
 @dataclass(frozen=True)

@@ -84,7 +84,7 @@ class Settings:
 
     sampler: str = _choice("tpe", "sampler", SAMPLERS, "How configurations are picked.")
     trials: int | None = _setting(None, values.whole(1, 10**7), "N",
-        "The study's total over all runs.  [default: 100, or a grid's size]")
+        "The study's total over all runs.  [default: by the space and the table, or a grid's size]")
     time: float | None = _setting(None, values.duration, "90s",
         "Start no trial after this long, then finish and report.")
     param: tuple[tuple[str, Dimension], ...] = _setting((), _dimensions, "NAME=VALUES",
@@ -93,12 +93,13 @@ class Settings:
         "strong tunes a network made for tables; core, a plain one's units, lr, depth and "
         "optimizer; wide, all of the plain one.  [default: strong, or core for the three tasks]")
     folds: int | None = _setting(None, values.whole(1, 100), "K",
-        "Validation folds; 1 is one 80/20 split.  [default: 5 up to 2,000 tuning rows, else 1]")
-    pruner: str = _choice("asha", "pruner", ("asha", "none"), "Whether weak trials end early.")
-    patience: int = _setting(50, values.whole(0), "N",
-        "End a trial after N epochs without gain; 0 never does.")
-    finalists: int = _setting(5, values.whole(0, 100), "K",
-        "Retrain the best K and average them into the model; 0 skips that and the test.")
+        "Validation folds; 1 is one 80/20 split.  [default: 5, or 1 for a large table]")
+    pruner: str | None = _choice(None, "pruner", ("asha", "none"),
+        "Whether weak trials end early.  [default: asha, or none in the strong space]")
+    patience: int | None = _setting(None, values.whole(0), "N",
+        "End a trial after N epochs without gain; 0 never does.  [default: by the space]")
+    finalists: int | None = _setting(None, values.whole(0, 100), "K",
+        "Make the model from the best K; 0 skips that and the test.  [default: by the space]")
     threshold: str | None = _setting(None, values.threshold_rule, "RULE",
         "For two classes: a probability, f1, recall=0.9 or cost=FP:FN.  [default: 0.5]")
     loss: str | None = _choice(None, "loss", ("mse", "mae"), "For numeric targets.  [default: mse]")

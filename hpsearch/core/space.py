@@ -5,49 +5,25 @@ trains with and what users see: the real learning rate, and nothing that has no 
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import product
 from typing import Any
 
+from hpsearch.core import presets
 from hpsearch.core.config import (
     BASE_LR,
     HYPERPARAMETERS,
-    INITS,
+    LR_MULTIPLE,
     OWN_NETWORK,
+    SWITCHES,
     Params,
     Value,
     without_effect,
 )
 from hpsearch.core.dimensions import Choice, Dimension, Range
 from hpsearch.core.errors import unknown
-
-LR_MULTIPLE = "lr_multiple"
-
-_CORE: dict[str, Dimension] = {
-    "units": Range(4, 256, log=True, integer=True),
-    "filters": Range(4, 64, log=True, integer=True),
-    "kernel_size": Range(3, 11, integer=True),
-    "depth": Range(1, 3, integer=True),
-    LR_MULTIPLE: Range(0.03, 30.0, log=True),
-    "optimizer": Choice(("sgd", "momentum", "rmsprop", "adadelta", "adam", "adamax")),
-}
-# Where along those ranges good networks were most often found, from 0 to 1.
-_PROMISING = {"units": (0.42, 0.82), "filters": (0.0, 0.5), LR_MULTIPLE: (0.68, 1.0)}
-
-
-def _wide(epochs: int, batch_size: int) -> dict[str, Dimension]:
-    return {
-        "activation": Choice(("relu", "sigmoid", "tanh")),
-        "init": Choice(INITS),
-        "dropout": Range(0.0, 0.4),
-        "l1": Range(1e-8, 1e-3, log=True),
-        "l2": Range(1e-7, 1e-2, log=True),
-        "lr_decay": Range(0.0, 0.05),
-        "batch_size": Range(batch_size // 2, batch_size * 2, log=True, integer=True),
-        "epochs": Range(epochs // 2, epochs * 2, log=True, integer=True),
-    }
 
 
 @dataclass(frozen=True)
@@ -60,10 +36,10 @@ class Space:
 
     @classmethod
     def build(
-        cls, preset: str, given: Mapping[str, Dimension], epochs: int, batch_size: int, own: bool
+        cls, named: Mapping[str, Dimension], given: Mapping[str, Dimension], own: bool
     ) -> "Space":
-        """The `core` or `wide` space, with the user's dimensions in place of its own."""
-        dimensions = _CORE | (_wide(epochs, batch_size) if preset == "wide" else {}) | dict(given)
+        """A named space's dimensions, with the user's in their place."""
+        dimensions = {**named, **given}
         if "lr" in given:
             del dimensions[LR_MULTIPLE]
         if own:
@@ -72,7 +48,8 @@ class Space:
             used = {name for branch in cls(dimensions)._branches for name in branch}
         order = [LR_MULTIPLE if n == "lr" and n not in given else n for n in HYPERPARAMETERS]
         order += sorted(given.keys() - HYPERPARAMETERS)
-        promising = {n: at for n, at in _PROMISING.items() if dimensions.get(n) == _CORE[n]}
+        ours = (n for n in presets.PROMISING if dimensions.get(n) == presets.CORE[n])
+        promising = {name: presets.PROMISING[name] for name in ours}
         return cls({n: dimensions[n] for n in order if n in used}, own, BASE_LR, promising)
 
     def to_json(self) -> dict[str, Any]:
@@ -113,7 +90,7 @@ class Space:
         return shown
 
     def params(self, point: Params) -> Params:
-        idle = without_effect(point.get("network", self.networks[0]), point["depth"])
+        idle = without_effect(point.get("network", self.networks[0]), point)
         params = {
             "lr" if n == LR_MULTIPLE else n: point[n] for n in self.dimensions if n not in idle
         }
@@ -122,11 +99,16 @@ class Space:
         return params
 
     def nearest(self, params: Params) -> Params:
-        """The point closest to another study's `params`."""
+        """The point closest to another study's `params`, or to another space's point."""
         point = {n: _nearest(d, params.get(n)) for n, d in self.dimensions.items()}
-        if LR_MULTIPLE in point:
+        if LR_MULTIPLE in point and "lr" in params:
             point[LR_MULTIPLE] = _nearest(self.dimensions[LR_MULTIPLE], self.multiple(params))
         return point
+
+    def distinct(self, configurations: Iterable[Params]) -> tuple[Params, ...]:
+        """The `nearest` points, without repeats."""
+        points = map(self.nearest, configurations)
+        return tuple({repr(self.params(point)): point for point in points}.values())
 
     def multiple(self, params: Params) -> float:
         """The learning rate over its optimizer's base rate."""
@@ -161,12 +143,15 @@ class Space:
 
     @cached_property
     def _branches(self) -> list[dict[str, Sequence[Value] | None]]:
-        """For each kind and depth of network, the values of the dimensions that take effect."""
+        """For each setting of the switches, the values of the dimensions that take effect."""
+        listed = {n: d.values for n in SWITCHES[1:] if (d := self.dimensions.get(n)) and d.values}
         branches = []
-        for network, depth in product(self.networks, self.dimensions["depth"].values or ()):
-            idle, fixed = without_effect(network, depth), {"network": [network], "depth": [depth]}
+        for network, *values in product(self.networks, *listed.values()):
+            point = {"network": network, **dict(zip(listed, values, strict=True))}
+            idle, fixed = without_effect(network, point), {n: [v] for n, v in point.items()}
             active = (item for item in self.dimensions.items() if item[0] not in idle)
-            branches.append({name: fixed.get(name, d.values) for name, d in active})
+            if (branch := {name: fixed.get(name, d.values) for name, d in active}) not in branches:
+                branches.append(branch)
         return branches
 
 

@@ -63,6 +63,9 @@ class Spec:
     window: int  # the fewest trials that may be in flight at once
     given: tuple[str, ...]  # what its first command set: settings, and `param NAME`
     starts: tuple[Params, ...] = ()  # the points to try first
+    # Whether the model is a weighted choice of the trials' own networks. If not, the finalists
+    # are trained again from fresh seeds, and count equally.
+    keeps_networks: bool = False
     follows: str | None = None  # the id of a study that could not go on, and gave way to this
 
     def config(self, params: Params) -> Config:

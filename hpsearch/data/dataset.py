@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hpsearch.core import presets
 from hpsearch.core.errors import InputError
 from hpsearch.core.linear import fit_linear
 from hpsearch.core.problem import Array, Problem
@@ -18,8 +19,6 @@ from hpsearch.data.encoding import Encoding, feature_from
 from hpsearch.data.features import encode
 from hpsearch.data.splits import Rows, make_splits, row_hashes
 
-_FOLDED_ROWS = 2000  # up to this many tuning rows, one validation split is too noisy
-_STRONG_FOLDED_ROWS = 12_000
 _TARGET_BINS = 10
 
 
@@ -48,10 +47,9 @@ class Dataset:
     is_ordered: bool  # whether the folds validate on later rows than they train on
     test: Test | None
     folds: int
-    epochs: int
-    batch_size: int
-    notes: Sequence[str]
-    warnings: Sequence[str]
+    usual: presets.Defaults
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
 
     @classmethod
     def assemble(
@@ -60,30 +58,29 @@ class Dataset:
         tuning: tuple[Sequence[Column], Array, Rows],
         test: Test | None,
         settings: Settings,
-        **more: Any,
+        remarks: Remarks | None = None,
+        schedule: dict[str, Any] | None = None,
     ) -> "Dataset":
-        """`tuning` is the columns, the truth, and how the rows may be split."""
+        """`tuning` is the columns, the truth, and how the rows may be split.
+
+        A task may have its own `schedule` of epochs and batch size.
+        """
         (columns, truth, rows), target = tuning, encoding.target
         _check_settings(settings, target.kind, target.is_numeric)
         x = encode(encoding.features, columns)
         if target.is_numeric:  # so that each fold gets its share of high and low values
             edges = np.quantile(truth[:, 0], np.linspace(0, 1, _TARGET_BINS, endpoint=False))
             rows = Rows(rows.units, np.searchsorted(edges, truth[:, 0], "right"), rows.times)
-        usual = (
-            min(5, len(np.unique(rows.units)))
-            if len(x) <= (_STRONG_FOLDED_ROWS if settings.space == "strong" else _FOLDED_ROWS)
-            else 1
-        )
-        folds = settings.folds or usual
+        usual = presets.defaults(settings.space, len(x))._replace(**schedule or {})
+        folds = settings.folds or min(usual.folds, len(np.unique(rows.units)))
         scale = np.array(target.scale or [1.0] * target.outputs)
         splits = make_splits(rows, folds, settings.seed)
         loss, y = target.loss(settings.loss), target.scaled(truth)
         problem = Problem(x, y, loss, scale, splits, encoding.roles)
-        defaults: dict[str, Any] = {"notes": (), "warnings": (), **_schedule(len(x))}
         # Of the cells as read: the last bits of scaled ones differ between processors.
         digest = _digest([truth, *(split.valid for split in splits)], map(comparable, columns))
         facts = digest, columns, truth, rows.times is not None
-        return cls(encoding, problem, *facts, test, folds, **defaults | more)
+        return cls(encoding, problem, *facts, test, folds, usual, *remarks or ())
 
     def encoded_by(self, stored: Sequence[dict[str, Any]]) -> "Dataset":
         """With the features that a study stored, in place of those learned today."""
@@ -146,12 +143,6 @@ def comparable(column: Column) -> Array:
 
 def _as_array(words: object) -> Array:
     return np.frombuffer(repr(words).encode(errors="replace"), np.uint8)
-
-
-def _schedule(rows: int) -> dict[str, int]:
-    """A larger table takes larger batches and fewer passes."""
-    growth = max(1, rows / _FOLDED_ROWS) ** 0.5
-    return {"epochs": max(8, round(200 / growth)), "batch_size": min(480, 8 * round(5 * growth))}
 
 
 def _check_settings(settings: Settings, kind: str, is_numeric: bool) -> None:

@@ -125,7 +125,7 @@ class Encoding:
 
 def feature_from(stored: dict[str, Any]) -> Feature:
     """One of the features in `Encoding.to_json`. A feature holds no others but numbers."""
-    fields = {k: Number(**v) if isinstance(v, dict) else _frozen(v) for k, v in stored.items()}
+    fields: Any = {k: Number(**v) if isinstance(v, dict) else _frozen(v) for k, v in stored.items()}
     return {kind.__name__: kind for kind in _FEATURES}[fields.pop("type")](**fields)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from hpsearch.core.errors import InputError, listing
+from hpsearch.core.presets import STRONG
 from hpsearch.core.problem import Array
 from hpsearch.core.settings import Settings
 from hpsearch.data import relevance, screening
@@ -141,7 +142,7 @@ def _merges(column: Column) -> str:
 def _features(
     columns: Sequence[Column], target: Target, settings: Settings, as_signal: bool
 ) -> tuple[Feature, ...]:
-    if not as_signal and settings.space == "strong":
+    if not as_signal and settings.space == STRONG:
         return tuple(learn_robust(column, with_raw=target.is_numeric) for column in columns)
     if not as_signal:
         return tuple(map(learn_feature, columns))

@@ -44,7 +44,7 @@ def load_table(
         test = testing.from_file(table, encoding, (columns, truth), settings, remarks)
     with within(table.name):
         prepared = columns, truth, rows.take(tuning)
-        return Dataset.assemble(encoding, prepared, test, settings, **remarks._asdict())
+        return Dataset.assemble(encoding, prepared, test, settings, remarks)
 
 
 def _rows(table: Selection, kind: str, as_signal: bool, remarks: Remarks) -> Rows:

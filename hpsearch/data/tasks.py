@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -12,12 +12,14 @@ import numpy as np
 from hpsearch.core.errors import InputError
 from hpsearch.core.files import replacing
 from hpsearch.core.machine import cache_folder
+from hpsearch.core.presets import STRONG
 from hpsearch.core.problem import Array
 from hpsearch.core.settings import READING, TABLE, Settings, written
 from hpsearch.data.column import NUMBER, Column
 from hpsearch.data.dataset import Dataset, Test
 from hpsearch.data.encoding import Encoding
-from hpsearch.data.features import Number, learn_signal
+from hpsearch.data.features import Feature, Number, learn_signal
+from hpsearch.data.robust import learn_robust
 from hpsearch.data.splits import Rows
 from hpsearch.data.target import Target
 
@@ -49,13 +51,15 @@ def load_task(name: str, settings: Settings, as_signal: bool) -> Dataset:
         ]
         for rows in (~task.is_test, task.is_test)
     )
-    features = (
-        learn_signal(tuning[:-1]) if as_signal else [Number.learn(c, False) for c in tuning[:-1]]
-    )
     kind = {0: "regression", 2: "binary"}.get(len(task.classes), "multiclass")
     coded = Target.learn(kind, tuning[-1:], unscaled=settings.unscaled_target)
     target = Target(kind, coded.names, (task.classes,)) if task.classes else coded
-    labels = tuning[-1].values
+    labels, schedule = tuning[-1].values, {"epochs": task.epochs, "batch_size": task.batch_size}
+    features: Sequence[Feature] = [Number.learn(column, False) for column in tuning[:-1]]
+    if as_signal:
+        features = learn_signal(tuning[:-1])
+    elif settings.space == STRONG:
+        features, schedule = [learn_robust(c, target.is_numeric) for c in tuning[:-1]], {}
     return Dataset.assemble(
         Encoding(tuple(features), target, tuple(task.names)),
         (
@@ -65,8 +69,7 @@ def load_task(name: str, settings: Settings, as_signal: bool) -> Dataset:
         ),
         Test(test[:-1], coded.truth(test[-1:]), np.arange(task.is_test.sum())),
         settings,
-        epochs=task.epochs,
-        batch_size=task.batch_size,
+        schedule=schedule,
     )
 
 

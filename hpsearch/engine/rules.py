@@ -59,14 +59,6 @@ def relu_slope(h: X, g: X) -> X:
     return where(h > ZERO, g, ZERO)
 
 
-def elu(z: X) -> X:
-    return relu(z) + (exp(-relu(-z)) - ONE)
-
-
-def elu_slope(h: X, g: X) -> X:
-    return g * (ONE - relu(-h))
-
-
 def sigmoid(z: X) -> X:
     return ONE / (ONE + exp(-z))
 
@@ -101,7 +93,6 @@ ACTIVATIONS = {
     "sigmoid": Activation(sigmoid, sigmoid_slope),
     "tanh": Activation(tanh, tanh_slope),
     "linear": Activation(linear, linear_slope),
-    "elu": Activation(elu, elu_slope),
 }
 
 

@@ -26,6 +26,8 @@ class Ensemble(nn.Module):
         self.networks = nn.ModuleList(
             restored(m.config, m.weights, *sizes, model.build) for m in model.members
         )
+        shares = torch.tensor([member.share for member in model.members])
+        self.shares = nn.Buffer((shares / shares.sum())[:, None, None])
         self.center = nn.Buffer(torch.tensor(target.center or 0.0))
         self.scale = nn.Buffer(torch.tensor(target.scale or 1.0))
         self.floor = nn.Buffer(torch.tensor(target.floor, dtype=torch.float32))
@@ -33,8 +35,10 @@ class Ensemble(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         logits = torch.stack([network(x) for network in self.networks])
         if self.is_numeric:
-            return torch.maximum(logits.mean(0) * self.scale + self.center, self.floor)
-        return (logits.softmax(2) if self.kind == "multiclass" else logits.sigmoid()).mean(0)
+            mean = (logits * self.shares).sum(0)
+            return torch.maximum(mean * self.scale + self.center, self.floor)
+        chances = logits.softmax(2) if self.kind == "multiclass" else logits.sigmoid()
+        return (chances * self.shares).sum(0)
 
 
 def save_program(model: Model, path: Path) -> None:

@@ -21,7 +21,8 @@ def to_bytes(model: Model) -> bytes:
         for name, array in member.weights.items()
     }
     configs = [member.config.params for member in model.members]
-    return sealed.save(tensors, description(model) | {"members": configs, "table": model.table})
+    facts = {"members": configs, "shares": [m.share for m in model.members], "table": model.table}
+    return sealed.save(tensors, description(model) | facts)
 
 
 def description(model: Model) -> dict[str, Any]:
@@ -38,9 +39,11 @@ def from_bytes(data: bytes) -> Model:
             )
         if stored["format"] == 1:
             stored |= {"encoding": encoding_from_format_1(stored["encoding"]), "table": None}
+            stored["shares"] = [1.0] * len(stored["members"])
         elif sealed.CHECKSUM not in stored:
             raise sealed.damaged()
-        members = tuple(Member(Config.of(params), {}) for params in stored["members"])
+        pairs = zip(stored["members"], stored["shares"], strict=True)
+        members = tuple(Member(Config.of(params), {}, share) for params, share in pairs)
         for key in sorted(tensors):
             index, _, name = key.partition("/")
             members[int(index)].weights[name] = tensors[key]

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ import numpy as np
 
 from hpsearch.core.config import Config
 from hpsearch.core.errors import InputError
+from hpsearch.core.machine import usable_cores
 from hpsearch.core.problem import Array, Weights
 from hpsearch.core.roles import Roles
 from hpsearch.core.settings import Settings
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
 
     from hpsearch.data.reading.table import Table
 
-_FEW_ROWS = 128
+_FEW_ROWS, _MANY_ROWS = 128, 8192
 
 log = logging.getLogger(__name__)
 
@@ -33,11 +35,12 @@ log = logging.getLogger(__name__)
 class Member:
     config: Config
     weights: Weights
+    share: float = 1.0  # of the model's average, relative to the other members'
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """The average of some networks. `rows` is a DataFrame, an array or the path of a table."""
+    """A weighted average of networks. `rows` is a DataFrame, an array or the path of a table."""
 
     encoding: Encoding
     members: tuple[Member, ...]
@@ -98,10 +101,7 @@ class Model:
         if len(x) <= _FEW_ROWS and not self.network:
             x = x.astype(np.float64)  # costs nothing, and float32 rounds by a row's position
         target = self.encoding.target
-        total = np.zeros((len(x), target.outputs))
-        for run in self._functions:
-            total += linked(target, run(x))
-        mean = total / len(self.members)
+        mean = self._mean(x) if len(x) <= _MANY_ROWS or self.network else self._mean_on_threads(x)
         return np.maximum(mean, target.floor) if target.is_numeric else mean
 
     def decide(self, outputs: Array) -> list[Array]:
@@ -123,6 +123,19 @@ class Model:
     def _functions(self) -> list[Callable[[Array], Array]]:
         sizes = self.sizes
         return [forward(m.config, m.weights, *sizes, self.build) for m in self.members]
+
+    def _mean(self, x: Array) -> Array:
+        total = np.zeros((len(x), self.encoding.target.outputs))
+        for run, member in zip(self._functions, self.members, strict=True):
+            total += member.share * linked(self.encoding.target, run(x))
+        return total / sum(member.share for member in self.members)
+
+    def _mean_on_threads(self, x: Array) -> Array:
+        from threadpoolctl import threadpool_limits
+
+        pieces = np.split(x, range(_MANY_ROWS, len(x), _MANY_ROWS))
+        with threadpool_limits(1), ThreadPoolExecutor(usable_cores()) as threads:
+            return np.concatenate(list(threads.map(self._mean, pieces)))
 
     def _chosen(self, outputs: Array) -> Array:
         """(targets, rows): the index of each predicted class."""
@@ -169,5 +182,4 @@ def linked(target: Target, logits: Array) -> Array:
     z = logits.astype(np.float64)
     if target.is_numeric:
         return z * target.scale + target.center
-    with np.errstate(over="ignore"):
-        return np.exp(log_softmax(z)) if target.kind == "multiclass" else rules.sigmoid(z)
+    return np.exp(log_softmax(z)) if target.kind == "multiclass" else rules.sigmoid(z)

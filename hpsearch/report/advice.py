@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-from hpsearch.core.config import Params
+from hpsearch.core.config import LR_MULTIPLE, Params
 from hpsearch.core.dimensions import Range
-from hpsearch.core.space import LR_MULTIPLE, Space
+from hpsearch.core.space import Space
 from hpsearch.core.trial import Record
 
 _FEWEST_TRIALS = 20  # with fewer, the last quarter is a handful of unguided draws

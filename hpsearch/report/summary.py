@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from hpsearch.core.errors import SearchError
+from hpsearch.core.presets import STRONG
 from hpsearch.core.request import Options
 from hpsearch.core.settings import SETTINGS
 from hpsearch.core.trial import COMPLETE, DIVERGED, PRUNED, UNFINISHED, Record, ranked
@@ -104,11 +105,14 @@ class Summary:
             "loss": spec.loss,
             "trials": self.counts,
             "best": [
-                r.to_json() | {"recheck": self._rechecks.get(r.number)} for r in self.best[:top]
+                r.to_json()
+                | {"recheck": self._rechecks.get(r.number), "weight": self.weights.get(r.number)}
+                for r in self.best[:top]
             ],
+            "ensemble": [{"number": n, "weight": w} for n, w in self.weights.items() if w] or None,
             **{key: self.verdict.get(key) for key in _IN_JSON},
             "verdict": self.sentence,
-            "edges": advice.edges(spec.space, self.best),
+            "edges": self._edges,
             "still_improving": advice.still_improving(self.best, self.finished),
             "data": self.study.about,
         }
@@ -116,10 +120,9 @@ class Summary:
     def repeating_options(self) -> Options:
         """The source and settings that give this study again."""
         options = {key: value for key, value in self.study.options.items() if key != "time"}
-        owned = self.study.spec.settings()  # where today's default is another, the study's own
-        options |= {
-            key: value for key, value in owned.items() if SETTINGS[key].default not in (None, value)
-        }
+        for key, value in self.study.spec.defaulted().items():
+            if value != SETTINGS[key].default:  # which may be another by now, or left to the data
+                options[key] = value
         ended = self.study.status == studies.DONE
         options["trials"] = self.finished if ended else self.study.budget
         rule = self.final.rule if self.final else None
@@ -159,18 +162,34 @@ class Summary:
         names = [
             name for name in self.study.spec.space.shown if any(name in r.params for r in best)
         ]
-        recheck = ["recheck"] * bool(self._rechecks)
+        # Finalists that were trained again count equally, and have a recheck to show instead.
+        is_weighted = self.study.spec.keeps_networks
+        extra = {"weight": self.weights} if is_weighted else {"recheck": self._rechecks}
+        extra = extra if self.weights else {}
         rows = [
             [
                 r.number,
                 r.val_loss,
-                *(self._rechecks.get(r.number) for _ in recheck),
+                *(column.get(r.number) for column in extra.values()),
                 r.epoch,
                 *map(r.params.get, names),
             ]
             for r in best
         ]
-        return [["trial", f"val {self.loss}", *recheck, "epoch", *names], *rows]
+        return [["trial", f"val {self.loss}", *extra, "epoch", *names], *rows]
+
+    @cached_property
+    def weights(self) -> dict[int, float]:
+        """Each finalist's share of the model, by trial number."""
+        finalists = self.verdict.get("finalists", ())
+        return {each["number"]: each.get("weight", 1 / len(finalists)) for each in finalists}
+
+    @property
+    def ensemble(self) -> str | None:
+        if not (self.study.spec.keeps_networks and self.weights):
+            return None
+        used = sorted((item for item in self.weights.items() if item[1]), key=lambda item: -item[1])
+        return f"The model weights trials: {', '.join(f'{n} ({w:.2f})' for n, w in used)}."
 
     def scoreboard(self) -> Rows:
         """The test losses, with a header row."""
@@ -178,7 +197,7 @@ class Summary:
         return [
             [f"On {counted(test['rows'], 'test row')}", self.loss, "95% interval"],
             [
-                f"the model ({counted(len(self._rechecks), 'finalist')})",
+                f"the model ({counted(sum(map(bool, self.weights.values())), 'finalist')})",
                 test["loss"],
                 span(test["interval"]),
             ],
@@ -207,7 +226,7 @@ class Summary:
             remarks.append("The study was stopped; the same command resumes it.")
         if self._rechecks and self.best[0].number != self.verdict["finalists"][0]["number"]:
             remarks.append(f"The model does not include the best trial, {self.best[0].number}.")
-        if edges := advice.edges(space, self.best):
+        if edges := self._edges:
             where = ", ".join(f"{name} ({end})" for name, end in edges.items())
             remarks.append(
                 f"Best values sit at the edge of a range: {where}. Widen with --param and --from."
@@ -222,6 +241,15 @@ class Summary:
                 else "The search had levelled off: its last quarter gained under 1%."
             )
         return remarks
+
+    @cached_property
+    def _edges(self) -> dict[str, str]:
+        spec = self.study.spec
+        edges = advice.edges(spec.space, self.best)
+        if spec.preset != STRONG:
+            return edges
+        # Of so many ranges, some always have a best value near an end. The user's own matter.
+        return {name: end for name, end in edges.items() if f"param {name}" in spec.given}
 
     @cached_property
     def _rechecks(self) -> dict[int, float]:

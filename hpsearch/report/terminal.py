@@ -7,7 +7,7 @@ from hpsearch.core.trial import Record
 from hpsearch.report.summary import Summary
 from hpsearch.report.text import aligned, figure, printable
 
-_WIDTH = 100
+_WIDTH, _TRIALS_ABREAST = 100, 7
 _MOST_CLASSES, _MOST_WEIGHTS = 4, 12
 
 
@@ -19,7 +19,9 @@ def report(summary: Summary, top: int) -> str:
         " ".join(about["notes"]), *(f"Warning: {w}." for w in about["warnings"])
     )
     if summary.best:
-        sections.append(aligned(summary.leaderboard(top)) + _wrapped(*_structure(verdict)))
+        sections.append(
+            _leaders(summary, top) + _wrapped(summary.ensemble or "", *_structure(verdict))
+        )
     if "test" in verdict:
         scores = aligned(summary.scoreboard(), left=1)
         sections.append(_beside(scores, _confusion(summary)) + _wrapped(*summary.metric_lines()))
@@ -35,6 +37,20 @@ def trial_columns(summary: Summary) -> dict[str, list[Any]]:
         heading = f"param_{name}" if name in columns else name
         columns[heading] = [trial.params.get(name) for trial in summary.trials]
     return columns
+
+
+def _leaders(summary: Summary, top: int) -> list[str]:
+    """A row for each trial; or, where that is too wide, a column, in as many tables as it takes."""
+    header, *rows = summary.leaderboard(top)
+    if len((lines := aligned([header, *rows]))[0]) <= _WIDTH + 20:
+        return lines
+    fixed = summary.study.spec.space.dimensions.keys() - summary.study.spec.space.varied.keys()
+    lines = []
+    for first in range(0, len(rows), _TRIALS_ABREAST):
+        table = zip(header, *rows[first : first + _TRIALS_ABREAST], strict=True)
+        lines += ["", *aligned([row for row in table if row[0] not in fixed], left=1)]
+    values = (f"{n} {figure(v)}" for n, v in summary.best[0].params.items() if n in fixed)
+    return lines[1:] + (_wrapped(f"In every trial: {', '.join(values)}.") if fixed else [])
 
 
 def _structure(verdict: dict[str, Any]) -> list[str]:

@@ -12,7 +12,7 @@ from hpsearch.core.trial import Record
 from hpsearch.engine.network import Build
 from hpsearch.report import note
 from hpsearch.report.summary import Summary
-from hpsearch.search.finalists import Retraining
+from hpsearch.search.finalists import Finalists
 from hpsearch.search.plan import Plan
 from hpsearch.search.runner import Runner
 from hpsearch.search.workers.pool import Pool
@@ -47,12 +47,13 @@ def conduct(
             runner = Runner(
                 ledger, pool, study.budget, time.monotonic() + (settings.time or math.inf)
             )
-            yield from _search(runner, study)
+            finalists = Finalists(pool, runner.history, plan.dataset, plan.finalists)
+            yield from _search(runner, study, finalists)
             summary = Summary.load(database, study)
             if not runner.stopped:
                 summary.require_a_result()
-                if best := summary.best[: settings.finalists]:
-                    yield from _make_model(ledger, plan, pool, best, build)
+                if best := summary.best[: plan.finalists]:
+                    yield from _make_model(ledger, plan, finalists, best, build)
                 if settings.threshold:
                     _set_threshold(ledger, settings.threshold)
                 studies.mark_as_done(database, study)
@@ -64,18 +65,19 @@ def conduct(
     yield summary
 
 
-def _search(runner: Runner, study: studies.Study) -> Events:
+def _search(runner: Runner, study: studies.Study, finalists: Finalists) -> Events:
     best = math.inf
     yield Progress(study, 0, runner.total, None)
     with closing(runner.run()) as results:
         for finished, result in enumerate(results, 1):
+            finalists.consider(result)
             best = min(best, result.ranking_loss)
             total = max(finished, runner.total)
             yield Progress(study, finished, total, best if best < math.inf else None)
 
 
 def _make_model(
-    ledger: Ledger, plan: Plan, pool: Pool, best: list[Record], build: Build | None
+    ledger: Ledger, plan: Plan, finalists: Finalists, best: list[Record], build: Build | None
 ) -> Events:
     """One process makes it while any others wait, and one of them takes over if it dies."""
     spec, dataset = ledger.study.spec, plan.dataset
@@ -84,15 +86,15 @@ def _make_model(
         if ledger.has_model(key):
             return
         time.sleep(_WAITING_SECONDS)
-    retraining = Retraining(pool, spec, dataset, best)
-    yield Progress(ledger.study, 0, 0, best[0].val_loss, finalists=len(best))
+    if retraining := finalists.start(best):
+        yield Progress(ledger.study, 0, 0, best[0].val_loss, finalists=retraining)
     # scikit-learn loads, and fits the baselines, while the finalists train.
     from hpsearch.search.baselines import fit_baselines
     from hpsearch.search.verdict import judge
 
     threads = plan.request.settings.jobs or usable_cores()
     baselines = fit_baselines(dataset, spec.seed, threads) if dataset.test else None
-    final = judge(key, spec, dataset, retraining.finalists(), baselines, build)
+    final = judge(key, spec, dataset, finalists.finish(build), baselines, build)
     earlier = records.final(ledger.database, ledger.study)
     ledger.store_model(thresholded(final, ledger.study, earlier.rule if earlier else None))
 

@@ -5,9 +5,12 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from hpsearch.core.config import OWN_NETWORK, Config
+from hpsearch.core import linear, presets
+from hpsearch.core.config import LEVELS, OWN_NETWORK, SINES, Config
 from hpsearch.core.errors import InputError, unknown
 from hpsearch.core.files import file_digest
+from hpsearch.core.portfolio import portfolio
+from hpsearch.core.presets import STRONG
 from hpsearch.core.request import IN_MEMORY, Request
 from hpsearch.core.settings import DEFAULT_WINDOW, TASKS, Settings, parse_settings
 from hpsearch.core.space import Space
@@ -28,6 +31,7 @@ class Drafter:
     def draft(self, like: Spec | None = None) -> tuple[Dataset, Spec]:
         """With today's defaults; or, for what both commands left out, with those of `like`."""
         settings = self._request.settings
+        settings = replace(settings, space=settings.space or self._usual_space)
         # A signal's columns are in order, and the user's own network may take them to be.
         keeps_order = bool(settings.network) or _is_signal(settings) or self._is_task
         if like:
@@ -46,7 +50,7 @@ class Drafter:
         return dataset, replace(stored, inputs=inputs, code=stored.code or self._code)
 
     def _dataset(self, settings: Settings, keeps_order: bool) -> Dataset:
-        way = settings.seed, settings.holdout, settings.unscaled_target, keeps_order
+        way = settings.space, settings.seed, settings.holdout, settings.unscaled_target, keeps_order
         if (key := (*way, settings.folds, settings.loss)) not in self._datasets:
             dataset = self._datasets[key] = self._load(settings, keeps_order)
             loss = dataset.problem.loss if dataset.encoding.target.is_numeric else None
@@ -68,13 +72,15 @@ class Drafter:
         return load_table(source, settings, _is_signal(settings), keeps_order)
 
     def _spec(self, settings: Settings, dataset: Dataset, keeps_order: bool) -> Spec:
-        request, schedule = self._request, (dataset.epochs, dataset.batch_size)
-        space = Space.build(
-            settings.space or "core", dict(settings.param), *schedule, bool(settings.network)
-        )
+        request, usual, preset = self._request, dataset.usual, settings.space or "core"
+        if preset == STRONG and (settings.network or _is_signal(settings)):
+            raise InputError("--space strong is for the built-in MLP; use --space core or wide")
+        space = _space(preset, settings, dataset)
         network = OWN_NETWORK if settings.network else "mlp"
         epochs = space.dimensions.get("epochs")
-        steering = Steering(rungs(int(epochs.at(1.0)) if epochs else dataset.epochs))
+        steering = Steering(rungs(int(epochs.at(1.0)) if epochs else usual.epochs))
+        is_guided = settings.sampler in ("tpe", "gp")
+        starts = space.distinct(portfolio(usual)) if preset == STRONG and is_guided else ()
         features = json.loads(json.dumps(dataset.encoding.to_json()["features"]))  # as stored
         return Spec(
             inputs=Inputs(dataset.digest, keeps_order, dataset.labels_digest, features, self._file),
@@ -83,20 +89,29 @@ class Drafter:
             unscaled_target=settings.unscaled_target,
             holdout=settings.holdout,
             folds=dataset.folds,
-            preset=settings.space or "core",
+            preset=preset,
             space=space.gridded() if settings.sampler == "grid" else space,
-            defaults=Config(*schedule, network).params,
+            defaults=Config(usual.epochs, usual.batch_size, network).params,
             network=request.network_name,
             code=self._code,
             sampler=settings.sampler,
-            pruner=settings.pruner,
-            patience=settings.patience,
+            pruner=settings.pruner or usual.pruner,
+            patience=usual.patience if settings.patience is None else settings.patience,
             seed=settings.seed,
             start_from=settings.from_,
             steering=steering,
             window=_window(settings, steering),
             given=(*sorted(request.settings.given), *(f"param {n}" for n, _ in settings.param)),
+            starts=starts,
+            keeps_networks=preset == STRONG,
         )
+
+    @property
+    def _usual_space(self) -> str:
+        """A grid of the strong space's many dimensions would have no end."""
+        settings = self._request.settings
+        is_plain = settings.network or _is_signal(settings) or settings.sampler == "grid"
+        return "core" if is_plain or self._is_task else STRONG
 
     @property
     def _is_task(self) -> bool:
@@ -106,6 +121,22 @@ class Drafter:
     def _file(self) -> str:
         source = self._request.source
         return "" if self._is_task or not isinstance(source, str | Path) else file_digest(source)
+
+
+def _space(preset: str, settings: Settings, dataset: Dataset) -> Space:
+    """Without the parts of the network that this data has no use for."""
+    roles, is_numeric = dataset.problem.roles, dataset.encoding.target.is_numeric
+    idle = (set() if len(roles.numbers) else SINES) | (set() if roles.levels else LEVELS)
+    if not is_numeric or len(roles.linear) > linear.MOST_INPUTS:
+        idle |= {"linear_path"}
+    given = dict(settings.param)
+    if settings.network:  # it may use these names for its own ends
+        return Space.build(presets.dimensions(preset, dataset.usual), given, own=True)
+    named, given = (
+        {name: dimension for name, dimension in each.items() if name not in idle}
+        for each in (presets.dimensions(preset, dataset.usual), given)
+    )
+    return Space.build(named, given, own=False)
 
 
 def _is_signal(settings: Settings) -> bool:

@@ -1,4 +1,4 @@
-"""Retraining the best configurations, and averaging their networks into the model."""
+"""The best configurations' networks, and what each counts for in the model."""
 
 import math
 from collections.abc import Sequence
@@ -9,10 +9,12 @@ import numpy as np
 
 from hpsearch.core.errors import SearchError
 from hpsearch.core.problem import Array
-from hpsearch.core.spec import Spec
-from hpsearch.core.trial import Fitted, Record, Result, Trial
+from hpsearch.core.trial import COMPLETE, Fitted, Record, Result, Trial
 from hpsearch.data.dataset import Dataset
+from hpsearch.engine.network import Build
 from hpsearch.model.model import Member, Model
+from hpsearch.search.history import History
+from hpsearch.search.weighting import choose_weights
 from hpsearch.search.workers.pool import Pool
 
 
@@ -22,6 +24,9 @@ class Finalist:
     result: Result
     fitted: Fitted
     members: tuple[Member, ...]  # its networks in the model
+    rows: Array  # the tuning rows that its folds validate on
+    outputs: Array  # for those, from networks that were not trained on them
+    weight: float = 1.0
 
     @property
     def validated(self) -> tuple[Member, ...]:
@@ -29,61 +34,116 @@ class Finalist:
         return _members(self.trial, self.fitted)
 
 
-class Retraining:
-    """Starts the finalists at once; `finalists` waits for them."""
+class Finalists:
+    """`consider` each result of the search, `start` on the best, and `finish` to wait for them."""
 
-    def __init__(self, pool: Pool, spec: Spec, dataset: Dataset, best: Sequence[Record]) -> None:
-        self._running: list[tuple[Trial, list[Future[Result]]]] = []
-        splits = range(len(dataset.problem.splits))
+    def __init__(self, pool: Pool, history: History, dataset: Dataset, count: int) -> None:
+        self._pool, self._history, self._spec = pool, history, history.spec
+        self._dataset, self._count = dataset, count
+        self._kept: dict[int, Result] = {}
+        self._running: dict[int, tuple[Trial, Future[Result]]] = {}
+
+    def consider(self, result: Result) -> None:
+        """Keep its networks while it is among the best. If they are lost, it can be repeated."""
+        if result.fitted and result.state == COMPLETE:
+            results = sorted([*self._kept.values(), result], key=lambda r: (r.val_loss, r.number))
+            self._kept = {each.number: each for each in results[: self._count]}
+
+    def start(self, best: Sequence[Record]) -> int:
+        """Returns how many have to be trained again."""
         for rank, record in enumerate(best):
-            config, seed = spec.config(record.params), (spec.seed, record.number, 7)
-            trial = Trial(record.number, config, seed, (), spec.patience, finalist=True)
-            folds = [tuple(splits[: spec.folds])]
-            if dataset.is_ordered:  # networks that have seen only the past are for the recheck
-                folds.append(_share(splits[spec.folds :], rank, len(best), spec.folds))
-            elif spec.folds == 1:  # each holds out another fifth, so the model sees every row
-                folds = [(splits[rank % len(splits)],)]
-            trials = [replace(trial, folds=each, steering=spec.steering) for each in folds]
-            self._running.append((trials[0], [pool.submit(each) for each in trials]))
+            trial, future = self._trial(record.number, rank), Future[Result]()
+            if record.number in self._kept:
+                future.set_result(self._kept[record.number])
+            else:
+                future = self._pool.submit(trial)
+            self._running[record.number] = trial, future
+        return len(self._running.keys() - self._kept.keys())
 
-    def finalists(self) -> list[Finalist]:
+    def finish(self, build: Build | None) -> list[Finalist]:
         """Those that did not diverge this time, best first."""
-        # In short waits: once Polars has set its signal handler, an endless one misses Ctrl-C.
-        while wait([f for _, futures in self._running for f in futures], timeout=0.2).not_done:
-            pass
-        results = [(trial, [f.result() for f in futures]) for trial, futures in self._running]
-        if kept := [
-            Finalist(trial, runs[0], runs[0].fitted, _members(trial, runs[-1].fitted))
-            for trial, runs in results
-            if runs[0].fitted and runs[-1].fitted
-        ]:
-            return kept
-        remedy = "lower the learning rate, or raise --finalists"
-        raise SearchError(
-            results[0][1][0].error or f"every finalist diverged when retrained; {remedy}"
-        )
+        trials, futures = zip(*self._running.values(), strict=True)
+        results = _results(futures)
+        pairs = zip(trials, results, strict=True)
+        finalists = [self._finalist(trial, r, r.fitted, build) for trial, r in pairs if r.fitted]
+        if finalists and self._spec.keeps_networks:
+            truth = self._dataset.truth[finalists[0].rows]
+            weights = choose_weights(self._spec.loss, truth, [each.outputs for each in finalists])
+            finalists = [replace(f, weight=w) for f, w in zip(finalists, weights, strict=True)]
+        if self._dataset.is_ordered:
+            finalists = self._up_to_date(finalists)
+        if not (total := sum(finalist.weight for finalist in finalists)):
+            remedy = "lower the learning rate, or raise --finalists"
+            raise SearchError(
+                results[0].error or f"every finalist diverged when retrained; {remedy}"
+            )
+        return [replace(each, weight=round(float(each.weight / total), 6)) for each in finalists]
+
+    def _trial(self, number: int, rank: int) -> Trial:
+        trial, spec = self._history.trial(number), self._spec
+        if spec.keeps_networks:
+            return trial
+        folds = trial.folds
+        if spec.folds == 1 and not self._dataset.is_ordered:
+            # Each holds out another fifth, so that the model learns from every row.
+            folds = (rank % len(self._dataset.problem.splits),)
+        return replace(_unpruned(trial), seed=(*trial.seed, 7), folds=folds)
+
+    def _finalist(
+        self, trial: Trial, result: Result, fitted: Fitted, build: Build | None
+    ) -> Finalist:
+        problem, members = self._dataset.problem, _members(trial, fitted)
+        model = Model(self._dataset.encoding, members, network=self._spec.network, build=build)
+        parts = []
+        for fold, member in zip(trial.folds, members, strict=True):
+            rows = problem.splits[fold].valid
+            parts.append((rows, replace(model, members=(member,)).outputs(problem.x[rows]), 1.0))
+        return Finalist(trial, result, fitted, members, *_mean_by_row(parts))
+
+    def _up_to_date(self, finalists: list[Finalist]) -> list[Finalist]:
+        """With networks that have learned from the latest rows too."""
+        used = [finalist for finalist in finalists if finalist.weight]
+        splits = range(self._spec.folds, len(self._dataset.problem.splits))
+        # Between them, they use every split, and so every row.
+        count = min(len(splits), max(self._spec.folds, math.ceil(len(splits) / (len(used) or 1))))
+        futures = []
+        for rank, finalist in enumerate(used):
+            folds = tuple(splits[(rank * count + index) % len(splits)] for index in range(count))
+            futures.append(self._pool.submit(replace(_unpruned(finalist.trial), folds=folds)))
+        renewed = {
+            each: replace(each, members=_members(each.trial, r.fitted))
+            for each, r in zip(used, _results(futures), strict=True)
+            if r.fitted
+        }
+        return [renewed.get(each) or replace(each, weight=0.0) for each in finalists]
 
 
-def _share(splits: range, rank: int, finalists: int, folds: int) -> tuple[int, ...]:
-    """One finalist's part of the splits. Between them, all finalists use every one."""
-    count = min(len(splits), max(folds, math.ceil(len(splits) / finalists)))
-    return tuple(splits[(rank * count + index) % len(splits)] for index in range(count))
+def out_of_fold(finalists: Sequence[Finalist]) -> tuple[Array, Array]:
+    """Tuning rows, and the model's outputs for each, from the networks not trained on it."""
+    return _mean_by_row([(f.rows, f.outputs, f.weight) for f in finalists if f.weight])
+
+
+def _mean_by_row(parts: Sequence[tuple[Array, Array, float]]) -> tuple[Array, Array]:
+    """Each part is some rows, their outputs and its weight."""
+    size = max(rows.max() for rows, _, _ in parts) + 1
+    total, weights = np.zeros((size, parts[0][1].shape[1])), np.zeros((size, 1))
+    for rows, outputs, weight in parts:
+        total[rows] += weight * outputs
+        weights[rows] += weight
+    rows = np.flatnonzero(weights)
+    return rows, total[rows] / weights[rows]
+
+
+def _unpruned(trial: Trial) -> Trial:
+    return replace(trial, cutoffs={}, leading_loss=math.inf, finalist=True)
+
+
+def _results(futures: Sequence[Future[Result]]) -> list[Result]:
+    # In short waits: once Polars has set its signal handler, an endless one misses Ctrl-C.
+    while wait(futures, timeout=0.2).not_done:
+        pass
+    return [future.result() for future in futures]
 
 
 def _members(trial: Trial, fitted: Fitted) -> tuple[Member, ...]:
     return tuple(Member(trial.config, weights) for weights in fitted.networks)
-
-
-def out_of_fold(
-    model: Model, finalists: Sequence[Finalist], dataset: Dataset
-) -> tuple[Array, Array]:
-    """Tuning rows, and for each the mean output of the networks that were not trained on it."""
-    problem = dataset.problem
-    total, count = np.zeros(problem.y.shape), np.zeros((len(problem.y), 1))
-    for finalist in finalists:
-        for fold, member in zip(finalist.trial.folds, finalist.validated, strict=True):
-            rows = problem.splits[fold].valid
-            total[rows] += replace(model, members=(member,)).outputs(problem.x[rows])
-            count[rows] += 1
-    rows = np.flatnonzero(count)
-    return rows, total[rows] / count[rows]

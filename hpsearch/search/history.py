@@ -65,6 +65,7 @@ class History:
         config = spec.config(spec.space.params(self.point(number)))
         seed, folds = (spec.seed, number), tuple(range(spec.folds))
         trial = Trial(number, config, seed, folds, spec.patience, steering=spec.steering)
+        trial = replace(trial, finalist=spec.keeps_networks)
         if not self._pruner or number < len(spec.starts):
             return trial
         cutoffs, leading_loss = self._pruner.limits(self.horizon(number))

@@ -11,7 +11,7 @@ from hpsearch.core.problem import Array
 from hpsearch.data.dataset import Dataset
 from hpsearch.engine.network import PROBE
 from hpsearch.model.model import Member, Model
-from hpsearch.search.metrics import row_losses
+from hpsearch.search.losses import row_losses
 
 _MOST_COLUMNS = 100
 _MULTIPLICATIONS = 3e9  # that measuring reliance may take
@@ -23,23 +23,29 @@ def layers(member: Member) -> list[dict[str, Any]]:
     for name, array in member.weights.items():
         if not name.endswith(("running_mean", "running_var", "num_batches_tracked", PROBE)):
             grouped.setdefault(name.rpartition(".")[0] or name, []).append(array)
-    config, names = member.config, list(grouped)
+    config, names = member.config, {name: name for name in grouped}
     if config.network != OWN_NETWORK:
-        kind = "conv1d" if config.network == "conv1d" else "dense"
-        names = [f"{kind} {config.activation}"] * config.depth + ["output"]
+        hidden = f"{'conv1d' if config.network == 'conv1d' else 'dense'} {config.activation}"
+        names = {"sines": "sines", "levels": "level vectors", "scales": "input scales"}
+        names |= {f"layers.{index}": hidden for index in range(config.depth)}
+        names |= {f"layers.{config.depth}": "output", "linear": "linear path"}
     return [
         {"layer": name, "shape": list(arrays[0].shape), "parameters": sum(a.size for a in arrays)}
-        for name, arrays in zip(names, grouped.values(), strict=True)
+        for key, name in names.items()
+        if (arrays := grouped.get(key))
     ]
 
 
-def own_linear_weights(model: Model) -> Array | None:
+def own_linear_weights(model: Model) -> dict[str, float] | None:
     """The model's weight on each input, if it is linear and has one output."""
-    target, configs = model.encoding.target, [member.config for member in model.members]
-    if target.outputs > 1 or any(c.depth or c.network == OWN_NETWORK for c in configs):
+    encoding, configs = model.encoding, [member.config for member in model.members]
+    if encoding.target.outputs > 1 or any(c.depth or c.network == OWN_NETWORK for c in configs):
         return None
-    weights = np.mean([member.weights["layers.0.weight"][0] for member in model.members], axis=0)
-    return weights * (target.scale[0] if target.is_numeric else 1)
+    dense, labels = encoding.roles.dense, encoding.labels
+    rows = [member.weights["layers.0.weight"][0] for member in model.members]
+    weights = np.average(rows, axis=0, weights=[member.share for member in model.members])
+    weights = weights[len(weights) - len(dense) :] * (encoding.target.scale or (1,))[0]
+    return {labels[index]: float(weight) for index, weight in zip(dense, weights, strict=True)}
 
 
 def reliance(model: Model, dataset: Dataset, rows: Array, seed: int) -> dict[str, float]:
@@ -70,6 +76,11 @@ def _candidates(model: Model, spans: list[slice]) -> list[int]:
         return list(range(len(spans)))
     if any(member.config.network != "mlp" for member in model.members):
         return []
-    pull = sum(np.square(member.weights["layers.0.weight"]).sum(axis=0) for member in model.members)
-    by_pull = sorted(range(len(spans)), key=lambda i: -np.asarray(pull)[spans[i]].max())
+    roles = model.encoding.roles
+    pull = np.zeros(roles.inputs)
+    pull[roles.lookups] = np.inf
+    for member in model.members:
+        first = member.weights["layers.0.weight"] * member.weights.get("scales", 1)
+        pull[roles.dense] += np.square(first).sum(axis=0)[first.shape[1] - len(roles.dense) :]
+    by_pull = sorted(range(len(spans)), key=lambda i: -pull[spans[i]].max())
     return by_pull[: _MOST_COLUMNS // 2]

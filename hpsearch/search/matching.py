@@ -83,8 +83,8 @@ class Change:
             "Repeat its settings, or choose another --study"
         )
 
-    def announcement(self, new: Study) -> str:
-        starts = " that starts from its best" if new.spec.follows and new.spec.starts else ""
+    def announcement(self, new: Study, takes_its_best: bool) -> str:
+        starts = " that starts from its best" if takes_its_best else ""
         reasons = "; ".join(self._reasons())
         return f"{self.study.name} has {reasons}. It is kept, and {new.name} is a new study{starts}"
 

@@ -10,7 +10,6 @@ from hpsearch.core.config import Params
 from hpsearch.core.errors import InputError, listing
 from hpsearch.core.machine import require_memory, usable_cores
 from hpsearch.core.request import Request
-from hpsearch.core.space import Space
 from hpsearch.core.spec import Spec
 from hpsearch.core.trial import ranked
 from hpsearch.data.dataset import Dataset
@@ -19,7 +18,7 @@ from hpsearch.search.matching import Change, candidates, with_stored_options
 from hpsearch.store import records, studies
 from hpsearch.store.database import Database
 
-_DEFAULT_TRIALS, _LARGEST_WHOLE_GRID = 100, 100_000
+_LARGEST_WHOLE_GRID = 100_000
 _STARTS = 5  # configurations that a study takes from another
 
 log = logging.getLogger(__name__)
@@ -55,6 +54,8 @@ class Plan:
         if plan.change and (is_named or queued):
             plan.change.require_a_successor(queued)
         plan._check()
+        if 1 in plan.spec.space.dimensions.get("linear_path", ()) and not plan.spec.network:
+            return replace(plan, dataset=plan.dataset.with_linear_paths())
         return plan
 
     @classmethod
@@ -75,25 +76,32 @@ class Plan:
         spec, trials = self.spec, self.request.settings.trials
         if trials is None and self.resumes:
             return self.resumes.budget
-        usual = math.inf if spec.sampler == "grid" else _DEFAULT_TRIALS
+        usual = math.inf if spec.sampler == "grid" else self.dataset.usual.trials
         return int(min(spec.space.size, trials or usual))
+
+    @property
+    def finalists(self) -> int:
+        given = self.request.settings.finalists
+        return self.dataset.usual.finalists if given is None else given
 
     def enter(self, database: Database, queued: bool = False) -> studies.Study:
         """Open the study, creating it if it is new. A `queued` one keeps its budget and status."""
         if queued and self.resumes:
             return studies.adopt(database, self.resumes, self.spec)
         settings, change, spec = self.request.settings, self.change, self.spec
+        starts: list[Params] = []
         if settings.from_ and not self.resumes:
-            starts = _best_points(database, studies.find(database, settings.from_), spec.space)
+            starts = _best_params(database, studies.find(database, settings.from_))
             if not starts:
                 raise InputError(
                     f"--from {settings.from_}: that study has no complete trial yet; run it first"
                 )
-            spec = replace(spec, starts=starts)
         is_successor = queued or (change is not None and change.is_our_doing)
         if change and is_successor:
-            starts = _best_points(database, change.study, spec.space)
-            spec = replace(spec, starts=starts or spec.starts, follows=change.study.id)
+            starts += _best_params(database, change.study)
+            spec = replace(spec, follows=change.study.id)
+        if starts:
+            spec = replace(spec, starts=spec.space.distinct([*starts, *spec.starts]))
         draft = studies.Draft(
             name=change.study.stem if change and is_successor else self.request.name,
             exact_name=settings.study is not None and not change,
@@ -107,7 +115,7 @@ class Plan:
         study = studies.enter(database, draft)
         if change:
             level = logging.INFO if change.settings else logging.WARNING
-            log.log(level, "%s.", change.announcement(study))
+            log.log(level, "%s.", change.announcement(study, bool(starts and is_successor)))
             if is_successor:
                 studies.pause(database, change.study)  # or workers would take it up for ever
         return study
@@ -120,7 +128,7 @@ class Plan:
         spec, settings, problem = self.spec, self.request.settings, self.dataset.problem
         if idle := [name for name, _ in settings.param if name not in spec.space.dimensions]:
             log.warning(
-                "%s has no effect on this kind and depth of network, and was left out",
+                "%s has no effect on this table or this kind of network, and was left out",
                 listing(idle),
             )
         if settings.trials is None and self.budget > _LARGEST_WHOLE_GRID and not self.resumes:
@@ -135,7 +143,5 @@ class Plan:
             require_memory(needed, "the largest network", "lower units, depth, --folds or --jobs")
 
 
-def _best_points(database: Database, study: studies.Study, space: Space) -> tuple[Params, ...]:
-    best = ranked(records.records(database, study))[:_STARTS]
-    points = [space.nearest(record.params) for record in best]
-    return tuple({repr(space.params(point)): point for point in points}.values())
+def _best_params(database: Database, study: studies.Study) -> list[Params]:
+    return [record.params for record in ranked(records.records(database, study))[:_STARTS]]

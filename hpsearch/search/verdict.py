@@ -18,6 +18,7 @@ from hpsearch.search import insight, metrics
 from hpsearch.search.baselines import Baselines
 from hpsearch.search.bootstrap import Bootstrap
 from hpsearch.search.finalists import Finalist, out_of_fold
+from hpsearch.search.losses import row_losses
 from hpsearch.store.records import Final
 
 Json = dict[str, Any]
@@ -34,13 +35,18 @@ def judge(
     baselines: Baselines | None,
     build: Build | None,
 ) -> Final:
-    members = tuple(member for finalist in finalists for member in finalist.members)
+    members = tuple(
+        replace(member, share=finalist.weight / len(finalist.members))
+        for finalist in finalists
+        for member in finalist.members
+        if finalist.weight
+    )
     model = Model(dataset.encoding, members, 0.5, spec.network, spec.inputs.file or None, build)
     best = finalists[0]
     held_out = dataset.problem.splits[best.trial.folds[0]].valid
     verdict: Json = {
-        "finalists": [_described(finalist) for finalist in finalists],
-        "layers": insight.layers(members[0]),
+        "finalists": [_described(finalist, spec) for finalist in finalists],
+        "layers": insight.layers(best.members[0]),
         "linear_weights": _linear_weights(model, baselines),
         "reliance": insight.reliance(
             replace(model, members=best.validated[:1]), dataset, held_out, spec.seed
@@ -48,7 +54,7 @@ def judge(
     }
     evidence: dict[str, Array] = {}
     if spec.kind == "binary":
-        rows, chances = out_of_fold(model, finalists, dataset)
+        rows, chances = out_of_fold(finalists)
         evidence |= {"tuning_truth": dataset.truth[rows, 0], "tuning_chances": chances[:, 0].copy()}
         verdict["roc_by_epoch"] = _roc_by_epoch(best, dataset)
     if dataset.test and baselines:
@@ -83,7 +89,7 @@ def _decided(
 
     def scored(rows: Any) -> Json:
         truth, outputs = evidence["truth"][rows], evidence["outputs"][rows]
-        loss = float(metrics.row_losses(spec.loss, truth, outputs).mean())
+        loss = float(row_losses(spec.loss, truth, outputs).mean())
         return {
             "rows": len(truth),
             "loss": loss,
@@ -99,7 +105,7 @@ def _decided(
 def _tested(spec: Spec, dataset: Dataset, outputs: dict[str, Array]) -> Json:
     assert dataset.test
     truth, bootstrap = dataset.test.truth, Bootstrap(dataset.test.units, spec.seed)
-    losses = {name: metrics.row_losses(spec.loss, truth, each) for name, each in outputs.items()}
+    losses = {name: row_losses(spec.loss, truth, each) for name, each in outputs.items()}
     model, single = losses.pop("model"), losses.pop("single")
     rival = min(losses, key=lambda name: losses[name].mean())
     low, high = bootstrap.interval(model - losses[rival])
@@ -117,12 +123,13 @@ def _tested(spec: Spec, dataset: Dataset, outputs: dict[str, Array]) -> Json:
     }
 
 
-def _described(finalist: Finalist) -> Json:
+def _described(finalist: Finalist, spec: Spec) -> Json:
     result, fitted = finalist.result, finalist.fitted
     epochs = np.arange(1, len(result.curve) + 1, len(result.curve) // _CURVE_POINTS + 1)
     return {
         "number": result.number,
-        "recheck": result.val_loss,
+        "recheck": None if spec.keeps_networks else result.val_loss,
+        "weight": finalist.weight,
         "epoch": result.epoch,
         "validation": [epochs.tolist(), result.curve[epochs - 1].tolist()],
         "training": [fitted.epochs, fitted.train_curve.tolist()],

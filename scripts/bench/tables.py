@@ -9,7 +9,7 @@ from statistics import geometric_mean
 
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-from hpsearch.search.metrics import row_losses
+from hpsearch.search.losses import row_losses
 from scripts.bench.common import TARGETS, plan_of, run_command, show, timed
 
 SEED = 1000

@@ -1,6 +1,6 @@
 """What comes before the first layer, for Numba: embeddings of numbers and levels, and scales.
 
-The first layer's inputs are the numbers' embeddings, the levels' vectors, and then the dense inputs.
+The first layer's inputs are the numbers' embeddings, the levels' vectors and the dense inputs.
 """
 
 from typing import Any

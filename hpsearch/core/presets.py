@@ -1,0 +1,97 @@
+"""The named spaces, and the defaults that go with each. A study stores what it took from here."""
+
+import math
+from typing import NamedTuple
+
+from hpsearch.core.config import INITS, LR_MULTIPLE, QUIET_INIT, Params
+from hpsearch.core.dimensions import Choice, Dimension, Range
+
+STRONG = "strong"
+
+CORE: dict[str, Dimension] = {
+    "units": Range(4, 256, log=True, integer=True),
+    "filters": Range(4, 64, log=True, integer=True),
+    "kernel_size": Range(3, 11, integer=True),
+    "depth": Range(1, 3, integer=True),
+    LR_MULTIPLE: Range(0.03, 30.0, log=True),
+    "optimizer": Choice(("sgd", "momentum", "rmsprop", "adadelta", "adam", "adamax")),
+}
+# Where along those ranges good networks were most often found, from 0 to 1.
+PROMISING = {"units": (0.42, 0.82), "filters": (0.0, 0.5), LR_MULTIPLE: (0.68, 1.0)}
+
+_SMALL_TABLE = 2000  # tuning rows. Up to here, one validation split is too noisy
+_LARGE_TABLE = 12_000  # past here, the strong space spends its time on steps, not folds or trials
+
+
+class Defaults(NamedTuple):
+    """Of the settings that depend on the space and on the number of tuning rows."""
+
+    epochs: int
+    batch_size: int
+    folds: int
+    trials: int = 100
+    finalists: int = 5
+    patience: int = 50
+    pruner: str = "asha"
+
+
+def defaults(preset: str | None, rows: int) -> Defaults:
+    if preset == STRONG:
+        return _strong_defaults(rows)
+    growth = max(1, rows / _SMALL_TABLE) ** 0.5  # a larger table takes larger batches, fewer passes
+    epochs, batch_size = max(8, round(200 / growth)), min(480, 8 * round(5 * growth))
+    return Defaults(epochs, batch_size, folds=5 if rows <= _SMALL_TABLE else 1)
+
+
+def _strong_defaults(rows: int) -> Defaults:
+    batch_size = 64 if rows <= _SMALL_TABLE else 128 if rows <= 100_000 else 240
+    steps = 2000 * max(1, rows / 3000) ** 0.5
+    epochs = max(8, round(steps / math.ceil(0.8 * rows / batch_size)))
+    folds, trials = (5, 20) if rows <= _LARGE_TABLE else (1, 8)
+    return Defaults(epochs, batch_size, folds, trials, 20, max(4, epochs // 5), "none")
+
+
+def dimensions(preset: str, usual: Defaults) -> dict[str, Dimension]:
+    return CORE | {"core": {}, "wide": _wide(usual), STRONG: _strong(usual)}[preset]
+
+
+def _around(value: int, low: float, high: float) -> Range:
+    return Range(max(1, int(value * low)), int(value * high), log=True, integer=True)
+
+
+def _wide(usual: Defaults) -> dict[str, Dimension]:
+    return {
+        "activation": Choice(("relu", "sigmoid", "tanh")),
+        "init": Choice(INITS),
+        "dropout": Range(0.0, 0.4),
+        "l1": Range(1e-8, 1e-3, log=True),
+        "l2": Range(1e-7, 1e-2, log=True),
+        "lr_decay": Range(0.0, 0.05),
+        "batch_size": _around(usual.batch_size, 0.5, 2),
+        "epochs": _around(usual.epochs, 0.5, 2),
+    }
+
+
+def _strong(usual: Defaults) -> dict[str, Dimension]:
+    fixed: Params = {"optimizer": "adam", "init": QUIET_INIT, "beta2": 0.98, "warmup": 0.02}
+    return {
+        **{name: Choice((value,)) for name, value in fixed.items()},
+        # One less than a whole number of vectors, since the bias takes a place.
+        "units": Choice((31, 47, 63, 95, 127)),
+        LR_MULTIPLE: Range(3.0, 40.0, log=True),
+        "dropout": Choice((0.0, 0.05, 0.1, 0.2, 0.3, 0.4)),
+        "batch_size": Choice((usual.batch_size // 2, usual.batch_size, usual.batch_size * 2)),
+        "epochs": _around(usual.epochs, 0.3, 4),
+        "weight_decay": Range(0.003, 2.0, log=True),
+        "cooldown": Range(0.1, 0.9),
+        "averaging": Range(0.03, 0.4),
+        "sines": Choice((0, 4, 8, 16)),
+        "frequency": Range(0.1, 4.0, log=True),
+        "sine_gain": Range(0.1, 1.0, log=True),
+        "sine_lr": Range(0.2, 4.0, log=True),
+        "scale_lr": Range(1.0, 12.0, log=True),
+        "sparsity": Range(0.01, 0.8, log=True),
+        "level_lr": Range(0.01, 0.5, log=True),
+        "level_dropout": Range(0.5, 30.0, log=True),
+        "linear_path": Choice((0, 1)),
+    }

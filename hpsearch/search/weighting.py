@@ -1,0 +1,30 @@
+"""Weighting the finalists by their predictions for rows that they were not trained on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hpsearch.core.problem import Array
+from hpsearch.search.losses import row_losses
+
+_ROUNDS = 20
+_MOST_CELLS = 200_000  # of one finalist's predictions: more rows would not change the choice
+
+
+def choose_weights(loss: str, truth: Array, outputs: Sequence[Array]) -> Array:
+    """One for each of `outputs`, summing to 1.
+
+    Each round adds the finalist that lowers the average's loss most, which may be one that is in
+    it already (Caruana et al., 2004).
+    """
+    if loss == "cross_entropy":  # only the true class's probability counts
+        outputs = [(each * truth).sum(axis=1, keepdims=True) for each in outputs]
+        truth = np.ones_like(outputs[0])
+    rows = slice(None, None, truth.size // _MOST_CELLS + 1)
+    truth, outputs = truth[rows], [each[rows] for each in outputs]
+    counts, total = np.zeros(len(outputs)), np.zeros(truth.shape)
+    for size in range(1, _ROUNDS + 1):
+        losses = [row_losses(loss, truth, (total + each) / size).mean() for each in outputs]
+        counts[chosen := int(np.nanargmin(losses))] += 1
+        total += outputs[chosen]
+    return counts / _ROUNDS

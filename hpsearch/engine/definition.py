@@ -7,7 +7,7 @@ Values are (members, units, rows). A part is there if its weights are:
     sines.*        (numbers, sines, ...)      an embedding of each number
     scales         (fan in,)                  a factor on each input to the first layer
     layers.N.*     (out, in) and (out,)       the dense layers
-    linear.*       (outputs, inputs), ...     a least-squares fit, of which the rest learned the errors
+    linear.*       (outputs, inputs), ...     a least-squares fit, whose errors the rest learned
 """
 
 import math
@@ -17,6 +17,8 @@ from typing import Any, NamedTuple
 from hpsearch.core.roles import LEVEL_WIDTH, SINE_OUTPUTS, Roles
 from hpsearch.engine import rules
 from hpsearch.engine.rules import X
+
+INDICES = ("numbers", "dense", "linear", "lookups", "first_levels")  # the arrays of `Roles`
 
 
 class Dropout(NamedTuple):

@@ -16,10 +16,9 @@ from hpsearch.core.errors import InputError
 from hpsearch.core.problem import Array, Weights
 from hpsearch.core.roles import Roles
 from hpsearch.engine import rules
-from hpsearch.engine.definition import Dropout, logits
+from hpsearch.engine.definition import INDICES, Dropout, logits
 from hpsearch.engine.network import PROBE, Build, NetworkError
 
-_INDICES = ("numbers", "dense", "linear", "lookups", "first_levels")  # the arrays of `Roles`
 _PROBE_ROWS = 64
 _ROUNDING = 1e-3  # of the largest output: more than processors differ by
 
@@ -41,12 +40,12 @@ class Mlp(nn.Module):
                     owner.add_module(part, nn.Module())
                 owner = owner.get_submodule(part)
             owner.register_parameter(last, nn.Parameter(torch.tensor(array)))
-        for name in _INDICES:
+        for name in INDICES:
             self.register_buffer(f"{name}_at", torch.tensor(getattr(roles, name)), persistent=False)
 
     def forward(self, x: Tensor, dropout: Dropout | None = None) -> Tensor:
         member = {name: tensor[None] for name, tensor in self.named_parameters()}
-        roles = replace(self._roles, **{name: getattr(self, f"{name}_at") for name in _INDICES})
+        roles = replace(self._roles, **{name: getattr(self, f"{name}_at") for name in INDICES})
         return logits(member, x.T[None], roles, self._activation, dropout)[0].T
 
 

@@ -1,54 +1,48 @@
-"""Networks of one shape, stacked along a leading axis of slots.
+"""Networks of one shape, stacked along a leading axis of slots and trained under autograd.
 
-Every operation is elementwise or a batched product, so no slot reads another's numbers and a NaN
-stays where it arose. A step reads and writes fixed tensors only, so a CUDA graph can replay it.
+No operation mixes slots, so a NaN stays where it arose. A step reads and writes fixed tensors only,
+so a CUDA graph can replay it.
 """
 
-import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from hpsearch.core.problem import Array, Problem, Weights
+from hpsearch.core.problem import Array, Problem
 from hpsearch.engine import rules
+from hpsearch.engine.definition import INDICES, Dropout, logits
 from hpsearch.engine.network import Start
+from hpsearch.engine.packed.layout import VALIDATION_ROWS, Layout, Shape
 
-_VALIDATION_ROWS = 512  # at a time
+# What a slot holds besides its vectors. Its levels' cuts follow the counts, and its loss weights
+# the rates.
+_COUNTS = (
+    "units",
+    "fold",
+    "target",
+    "first_order",
+    "orders",
+    "key",
+    "cut",
+    "steps",
+    "epoch",
+    "step",
+)
+_RATES = (
+    *("lr", "lr_decay", "warmup", "cooldown", "beta2", "weight_decay", "averaging", "l1", "l2"),
+    *("dropout", "sine_lr", "scale_lr", "sparsity", "level_lr"),
+)
+# A pack skips these while they are 0 in every member. That changes no result.
+EXTRAS = frozenset({"dropout", "level_dropout", "l1", "l2"})
 
 
-class Shape(NamedTuple):
-    """What the members of a pack have in common."""
-
-    depth: int
-    width: int  # units, rounded up
-    activation: str
-    batch_size: int
-    steps: int  # in an epoch
-    dropping: bool
-    penalized: bool
-
-    @classmethod
-    def of(cls, start: Start) -> "Shape":
-        config = start.config
-        width = max(16, 1 << (config.units - 1).bit_length()) if config.depth else 0
-        steps = math.ceil(len(start.split.train) / start.batch_size)
-        flags = config.dropout > 0, config.l1 + config.l2 > 0
-        return cls(config.depth, width, config.activation, start.batch_size, steps, *flags)
-
-    def layers(self, problem: Problem) -> list[tuple[int, int]]:
-        """Each layer's (in, out)."""
-        return list(pairwise([problem.inputs, *[self.width] * self.depth, problem.outputs]))
-
-    def slot_bytes(self, problem: Problem) -> int:
-        """Four parameter vectors and an update's temporaries; activations and their gradients."""
-        layers = self.layers(problem)
-        parameters = sum((n + 1) * out for n, out in layers)
-        cells = sum(n + out for n, out in layers) * max(self.batch_size, _VALIDATION_ROWS)
-        return 4 * (10 * parameters + 4 * cells)
+def extras_of(members: Iterable[Start]) -> frozenset[str]:
+    return frozenset(name for m in members for name in EXTRAS if getattr(m.config, name))
 
 
 class Data:
@@ -56,9 +50,14 @@ class Data:
 
     def __init__(self, problem: Problem, device: str) -> None:
         self.problem, self.device = problem, device
-        self.x, self.y = self.tensor(problem.x), self.tensor(problem.y)
-        self.loss_weights = self.tensor(problem.loss_weights)
-        splits = problem.splits
+        roles, splits = problem.roles, problem.splits
+        indices: dict[str, Any] = {name: self.tensor(getattr(roles, name)) for name in INDICES}
+        self.roles = replace(roles, **indices)
+        self.x = self.tensor(problem.x)
+        # The targets, and then the errors of each linear path.
+        self.linear_splits = [split for split in splits if split.linear]
+        errors = [split.linear.errors for split in splits if split.linear]
+        self.y = self.tensor(np.stack([problem.y, *errors]))
         self.orders = self._padded([order for split in splits for order in split.orders])
         self.first_order = [0, *accumulate(len(split.orders) for split in splits)]
         self.valid = self._padded([split.valid for split in splits])
@@ -73,149 +72,157 @@ class Data:
         return self.tensor(table)
 
 
-# What each slot holds besides its parameters. Both are (slots, fields).
-_COUNTS = ("units", "fold", "first_order", "order_count", "key", "dropout_cut", "epoch", "step")
-_RATES = ("lr", "lr_decay", "l1", "l2", "dropout")
-
-
 class Pack:
     """`sections` gives each optimizer a run of slots, so its update is applied to a plain slice."""
 
-    def __init__(self, data: Data, shape: Shape, sections: Mapping[str, int]) -> None:
-        self.shape, self._data = shape, data
+    def __init__(
+        self, data: Data, shape: Shape, sections: Mapping[str, int], extras: frozenset[str]
+    ) -> None:
+        self.shape, self.extras, self.layout = shape, extras, Layout(shape, data.problem)
+        self._data, self._loss = data, rules.LOSSES[data.problem.loss]
+        self._is_softmax = data.problem.loss == "cross_entropy"
         ends = list(accumulate(sections.values(), initial=0))
         self.sections = {
             name: range(*at) for name, at in zip(sections, pairwise(ends), strict=True)
         }
-        self.slots = ends[-1]
-        size = sum((n + 1) * out for n, out in shape.layers(data.problem))
-        self._state = self._zeros(3, self.slots, size)  # weights, then the optimizer's m and v
-        self._gradients = self._zeros(self.slots, size)
-        self._counts = self._zeros(self.slots, len(_COUNTS), dtype=torch.int64) + 1
-        self._counts[:, _COUNTS.index("fold")] = 0
-        self._rates = self._zeros(self.slots, len(_RATES))
+        self.slots, levels, outputs = ends[-1], data.roles.levels, data.problem.outputs
+        # The weights, their running average, and the optimizer's m and v.
+        self._state = self._zeros(4, self.slots, self.layout.size)
+        self._counts = self._zeros(self.slots, len(_COUNTS) + levels, dtype=torch.int64)
+        self._rates = self._zeros(self.slots, len(_RATES) + outputs, dtype=torch.float64)
+        *counts, self._level_cuts = self._counts.split([1] * len(_COUNTS) + [levels], dim=1)
+        *rates, self._loss_weights = self._rates.split([1] * len(_RATES) + [outputs], dim=1)
         # Views of (slots, 1), which broadcast over a slot's rows or parameters.
-        self._of = dict(zip(_COUNTS, self._counts.split(1, dim=1), strict=True))
-        self._of |= dict(zip(_RATES, self._rates.split(1, dim=1), strict=True))
-        self._layers = self._views(self._state[0])
-        self._layer_gradients = self._views(self._gradients)
+        self._of = dict(zip(_COUNTS + _RATES, counts + rates, strict=True))
+        self._of["orders"] += 1  # an empty slot trains too, and divides by this
         self._units = torch.arange(shape.width, device=data.device)
         self._batch_rows = torch.arange(shape.batch_size, device=data.device)
         self._position = self._zeros(1, dtype=torch.int64)  # in the epoch's shuffle
 
     @property
-    def weights(self) -> Tensor:
-        return self._state[0]
+    def averages(self) -> Tensor:
+        """(slots, size): what is validated and kept. Without averaging, the weights themselves."""
+        return self._state[1]
 
     def place(self, slot: int, start: Start) -> None:
         """Begin a new network in `slot`, wiping whatever was there."""
-        config, fold = start.config, start.problem.splits.index(start.split)
-        state = np.zeros(self._state[:, slot].shape, np.float32)
-        for (weight, _), initial in zip(self._views(state[:1]), start.weights(), strict=True):
-            weight[0, : initial.shape[1], : initial.shape[0]] = initial.T
-        orders = self._data.first_order[fold], len(start.split.orders)
-        counts = np.array([config.units, fold, *orders, start.key, start.dropout_cut, 0, 0])
-        rates = np.array([getattr(config, name) for name in _RATES], np.float32)
-        self._write(slot, *map(self._data.tensor, (state, counts, rates)))
+        config, data, split = start.config, self._data, start.split
+        fold = start.problem.splits.index(split)
+        target = data.linear_splits.index(split) + 1 if start.linear else 0
+        counts = [config.units, fold, target, data.first_order[fold], len(split.orders), start.key]
+        counts += [start.dropout_cut, config.epochs * start.epoch_steps, 0, 0]
+        rates = [getattr(config, name) for name in _RATES]
+        self._state[:2, slot] = data.tensor(self.layout.packed(start.weights()))
+        self._state[2:, slot] = 0
+        self._counts[slot] = data.tensor(np.append(counts, start.level_cuts))
+        self._rates[slot] = data.tensor(np.append(rates, start.loss_weights))
 
     def take_over(self, slots: list[int], other: "Pack", theirs: list[int]) -> None:
-        self._write(slots, other._state[:, theirs], other._counts[theirs], other._rates[theirs])
-
-    def unpacked(self, vector: Tensor, start: Start) -> Weights:
-        """One slot's `weights`, without the padding."""
-        layers = zip(self._views(vector.cpu().numpy()[None]), start.shapes, strict=True)
-        return named([(w[0, :n, :out].T, b[0, 0, :out]) for (w, b), (out, n) in layers])
+        self._state[:, slots] = other._state[:, theirs]
+        self._counts[slots], self._rates[slots] = other._counts[theirs], other._rates[theirs]
 
     def step(self) -> None:
         """Train every slot on its next batch."""
-        of, data = self._of, self._data
-        order = of["first_order"] + (of["key"] + of["epoch"]) % of["order_count"]
-        columns = (self._position + self._batch_rows).clamp(max=data.orders.shape[1] - 1)
-        rows = data.orders[order, columns]
-        inputs, masks, z = self._forward(rows, self.shape.dropping)
-        real = (rows >= 0)[:, :, None]
-        terms = real.sum(1, keepdim=True) * (1 if self._is_softmax else z.shape[2])
-        gradient = rules.LOSSES[data.problem.loss].gradient(z, data.y[rows])
-        self._backward(inputs, masks, torch.where(real, gradient / terms, 0))
-        self._update()
+        of, orders = self._of, self._data.orders
+        order = of["first_order"] + (of["key"] + of["epoch"]) % of["orders"]
+        columns = (self._position + self._batch_rows).clamp(max=orders.shape[1] - 1)
+        gradients = self._gradients(orders[order, columns])
+        of["step"] += 1
+        self._update(gradients)
         self._position += self.shape.batch_size
 
     def end_epoch(self) -> Tensor:
         """(slots,): each one's validation loss."""
         self._position.zero_()
         self._of["epoch"] += 1
-        data, folds = self._data, self._of["fold"][:, 0]
+        weights, folds = self.layout.views(self.averages), self._of["fold"][:, 0]
         total, count = self._zeros(2, self.slots, dtype=torch.float64)
-        for piece in data.valid.split(_VALIDATION_ROWS, dim=1):
+        for piece in self._data.valid.split(VALIDATION_ROWS, dim=1):
             rows = piece[folds]
-            z = self._forward(rows, dropping=False)[2]
-            losses = rules.LOSSES[data.problem.loss].value(z, data.y[rows])
-            total += (
-                torch.where(rows[:, :, None] >= 0, losses, 0).sum(1).double() @ data.loss_weights
-            )
+            losses = self._loss.value(*self._compared(self._logits(weights, rows), rows))
+            sums = torch.where(rows[:, None] >= 0, losses, 0).sum(2)
+            total += (sums * self._loss_weights).sum(1)
             count += (rows >= 0).sum(1)
         return total / count
 
-    @property
-    def _is_softmax(self) -> bool:
-        return self._data.problem.loss == "cross_entropy"
+    def _logits(
+        self, weights: Mapping[str, Tensor], rows: Tensor, dropout: Dropout | None = None
+    ) -> Tensor:
+        data = self._data
+        return logits(weights, data.x[rows].mT, data.roles, self.shape.activation, dropout)
 
-    def _forward(self, rows: Tensor, dropping: bool) -> tuple[list[Tensor], list[Tensor], Tensor]:
-        """Each layer's input, each hidden layer's mask, and the output: (slots, rows, units)."""
-        of, activation = self._of, rules.ACTIVATIONS[self.shape.activation]
-        inputs, masks = [self._data.x[rows]], []
-        in_use = (self._units < of["units"])[:, None, :]  # padding units stay at zero
-        for layer, (weight, bias) in enumerate(self._layers[:-1]):
-            masks.append(in_use * self._dropout_mask(layer) if dropping else in_use)
-            inputs.append(activation.apply(torch.baddbmm(bias, inputs[-1], weight)) * masks[-1])
-        weight, bias = self._layers[-1]
-        z = torch.baddbmm(bias, inputs[-1], weight)
-        return inputs, masks, z.log_softmax(dim=2) if self._is_softmax else z
+    def _compared(self, z: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """A loss's two arguments, (slots, outputs, rows)."""
+        return z.log_softmax(1) if self._is_softmax else z, self._data.y[
+            self._of["target"], rows
+        ].mT
 
-    def _dropout_mask(self, layer: int) -> Tensor:
+    def _gradients(self, rows: Tensor) -> Tensor:
+        """(slots, size), of each slot's mean loss on its `rows`."""
+        weights = self.layout.views(self._state[0])
+        leaves = {name: view.detach().requires_grad_() for name, view in weights.items()}
+        with torch.enable_grad():
+            z = self._logits(leaves, rows, Dropout(self._kept_units, self._kept_levels))
+        real = rows[:, None] >= 0
+        terms = real.sum(2, keepdim=True) * (1 if self._is_softmax else z.shape[1])
+        # Autograd would get binary cross-entropy's gradient wrong at a logit of exactly 0.
+        seed = torch.where(real, self._loss.gradient(*self._compared(z.detach(), rows)) / terms, 0)
+        with torch.autograd.set_multithreading_enabled(False):  # a graph captures this thread
+            parts = torch.autograd.grad(z, list(leaves.values()), seed)
+        return torch.cat([part.flatten(1) for part in parts], dim=1)
+
+    def _kept_units(self, layer: int, h: Tensor) -> Tensor:
+        """Padding units are always left out, so that the weights out of them stay at zero."""
         of = self._of
-        keys = rules.unit_key(of["key"], of["step"], layer, self._units)[:, None, :]
-        kept = rules.is_kept(keys, self._batch_rows[:, None], of["dropout_cut"][:, :, None])
-        return kept / (1 - of["dropout"][:, :, None])
+        mask = (self._units < of["units"])[:, :, None]
+        if "dropout" in self.extras:
+            kept = mask & self._kept(layer, self._units, of["cut"][:, :, None])
+            mask = kept / (1 - of["dropout"][:, :, None]).float()
+        return h * mask
 
-    def _backward(self, inputs: list[Tensor], masks: list[Tensor], delta: Tensor) -> None:
-        slope = rules.ACTIVATIONS[self.shape.activation].slope
-        l1, l2, dropout = (self._of[name][:, :, None] for name in ("l1", "l2", "dropout"))
-        for layer in reversed(range(len(inputs))):
-            h, weight = inputs[layer], self._layers[layer][0]
-            for_weight, for_bias = self._layer_gradients[layer]
-            for_weight.copy_(h.mT @ delta)
-            for_bias.copy_(delta.sum(1, keepdim=True))
-            if self.shape.penalized:
-                for_weight += rules.penalty_gradient(weight, l1, l2)
-            if layer and self.shape.dropping:
-                delta = slope(h * (1 - dropout), delta @ weight.mT * masks[layer - 1])
-            elif layer:  # no mask needed: the weights out of a padding unit are zero
-                delta = slope(h, delta @ weight.mT)
+    def _kept_levels(self, rows: Tensor) -> Tensor:
+        if "level_dropout" not in self.extras:
+            return rows >= 0
+        cuts = self._level_cuts.gather(1, rows.flatten(1)).reshape(rows.shape)
+        return self._kept(rules.LEVELS_LAYER, torch.arange(rows.shape[1], device=rows.device), cuts)
 
-    def _update(self) -> None:
-        of = self._of
-        of["step"] += 1
-        lr = rules.decayed_rate(of["lr"], of["lr_decay"], of["epoch"])
-        c1, c2 = (c.float() for c in rules.corrections(of["step"].double()))
+    def _kept(self, layer: int, units: Tensor, cuts: Tensor) -> Tensor:
+        keys = rules.unit_key(self._of["key"], self._of["step"], layer, units)
+        return rules.is_kept(keys[:, :, None], self._batch_rows, cuts)
+
+    def _update(self, g: Tensor) -> None:
+        of, at, (w, average, _, v) = self._of, self.layout, self._state
+        step = of["step"].double()
+        pace = rules.pace(step, of["steps"], of["warmup"], of["cooldown"])
+        lr = rules.decayed_rate(of["lr"], of["lr_decay"], of["epoch"]) * pace
+        if self.extras & {"l1", "l2"}:
+            l1, l2 = of["l1"].float(), of["l2"].float()
+            g[:, at.matrices].add_(rules.penalty_gradient(w[:, at.matrices], l1, l2))
+        w[:, at.layers].mul_((1 - lr * of["weight_decay"]).float())
+        self._optimize(g, lr, step)
+        threshold = (lr * of["scale_lr"] * of["sparsity"]).float()
+        w[:, at.scales] = rules.shrunk(w[:, at.scales], threshold)
+        average.lerp_(w, rules.averaging_rate(step, of["averaging"]).float())
+        if self._data.roles.levels:
+            w, g, v, average = (vector[:, at.levels] for vector in (w, g, v, average))
+            w[:], v[:] = rules.adagrad(w, g, v, (of["level_lr"] * pace).float())
+            average.copy_(w)  # the levels' vectors are not averaged
+
+    def _optimize(self, gradients: Tensor, lr: Tensor, step: Tensor) -> None:
+        """Apply each slot's optimizer to all but its levels."""
+        of, at = self._of, self.layout
+        parts = (at.layers, lr), (at.scales, lr * of["scale_lr"]), (at.sines, lr * of["sine_lr"])
+        rates = torch.cat(
+            [r.float().expand(-1, span.stop - span.start) for span, r in parts], dim=1
+        )
+        factors = [c.float() for c in (*rules.corrections(step, of["beta2"]), 1 - of["beta2"])]
         for name, section in self.sections.items():
-            at, optimizer = slice(section.start, section.stop), rules.OPTIMIZERS[name]
-            w, m, v = self._state[:, at]
-            updated = optimizer.update(w, self._gradients[at], m, v, lr[at], c1[at], c2[at])
+            slots, optimizer = slice(section.start, section.stop), rules.OPTIMIZERS[name]
+            w, _, m, v = self._state[:, slots, : at.levels.start]
+            g = gradients[slots, : at.levels.start]
+            updated = optimizer.update(w, g, m, v, rates[slots], *(c[slots] for c in factors))
             for old, new in zip((w, m, v)[: 1 + optimizer.slots], updated, strict=False):
                 old.copy_(new)
-
-    def _views(self, vectors: Any) -> list[tuple[Any, Any]]:
-        """Each layer's weight (slots, in, out) and bias (slots, 1, out) in (slots, size)."""
-        views, offset = [], 0
-        for n, out in self.shape.layers(self._data.problem):
-            layer = vectors[:, offset : offset + (n + 1) * out].reshape(len(vectors), n + 1, out)
-            views.append((layer[:, :n], layer[:, n:]))
-            offset += (n + 1) * out
-        return views
-
-    def _write(self, slots: int | list[int], state: Tensor, counts: Tensor, rates: Tensor) -> None:
-        self._state[:, slots], self._counts[slots], self._rates[slots] = state, counts, rates
 
     def _zeros(self, *size: int, dtype: torch.dtype = torch.float32) -> Tensor:
         return torch.zeros(size, dtype=dtype, device=self._data.device)

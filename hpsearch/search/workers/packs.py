@@ -34,6 +34,7 @@ class PackPool:
     def close(self) -> None:
         self._stop.value = 1
         self._thread.join()
+        self._engine.close()
 
     def _work(self) -> None:
         while not self._stop.value:
@@ -44,9 +45,9 @@ class PackPool:
                 self._admit()
                 try:
                     self._advance()
-                except Exception as bug:
+                except Exception as error:
                     while self._active:
-                        self._active.popitem()[1].set_exception(bug)
+                        self._active.popitem()[1].set_exception(error)
 
     def _admit(self) -> None:
         room = self._engine.memory - sum(map(self._bytes_for, self._active))
@@ -68,4 +69,4 @@ class PackPool:
                 self._active.pop(training).set_result(training.result())
 
     def _bytes_for(self, training: Training) -> int:
-        return self._engine.bytes_for(training.starts[0]) * len(training.starts)
+        return self._engine.bytes_for(training.starts[0], _LONGEST_STRETCH) * len(training.starts)

@@ -52,7 +52,10 @@ def pools(plan, device, count):
 
 def check(device):
     plan = plan_of("boston")
-    trials = random_trials(plan, 48, epochs=5, activation="tanh", dropout=0.1, l2=1e-4, lr=0.002)
+    fixed = {"epochs": 5, "activation": "tanh", "dropout": 0.1, "l2": 1e-4, "lr": 0.002}
+    strong = {"sines": 8, "scale_lr": 4.0, "sparsity": 0.1, "weight_decay": 0.1, "beta2": 0.95}
+    strong |= {"warmup": 0.1, "cooldown": 0.5, "averaging": 0.2, "linear_path": 1}
+    trials = random_trials(plan, 24, **fixed) + random_trials(plan, 24, **fixed, **strong)
     packed, compiled = (
         [r.curve for r in trained(pool, trials)[0]] for pool in pools(plan, device, 48)
     )
@@ -65,7 +68,7 @@ def floor(plan, trials):
     problem, flops, moved = plan.dataset.problem, 0, 0
     rows = len(problem.splits[0].train)
     for config in (trial.config for trial in trials):
-        parameters = config.parameters(problem.inputs, problem.outputs)
+        parameters = config.parameters(problem.roles, problem.outputs)
         flops += config.epochs * parameters * (6 * rows + 2 * len(problem.splits[0].valid))
         passes = 6 + 2 * rules.OPTIMIZERS[config.optimizer].slots
         moved += config.epochs * -(-rows // config.batch_size) * parameters * 4 * passes

@@ -43,7 +43,7 @@ def test_json_has_the_promised_shape(cli):
         document["test"]["interval"][0] < document["test"]["loss"] < document["test"]["interval"][1]
     )
     assert document["baselines"] == pytest.approx(
-        {"constant": 85.583, "linear": 22.6, "boosting": 17.0}, 0.01
+        {"constant": 85.583, "linear": 22.6, "boosting": 11.61}, 0.01
     )
     assert len(cli("best", "--json", "--top=2").json["best"]) == 2
 

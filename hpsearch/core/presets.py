@@ -7,6 +7,7 @@ from hpsearch.core.config import INITS, LR_MULTIPLE, QUIET_INIT, Params
 from hpsearch.core.dimensions import Choice, Dimension, Range
 
 STRONG = "strong"
+STRONG_NEARLY_BEST = 1.02  # its networks are regularised, and gain less from training on
 
 CORE: dict[str, Dimension] = {
     "units": Range(4, 256, log=True, integer=True),
@@ -78,7 +79,7 @@ def _strong(usual: Defaults) -> dict[str, Dimension]:
         **{name: Choice((value,)) for name, value in fixed.items()},
         # One less than a whole number of vectors, since the bias takes a place.
         "units": Choice((31, 47, 63, 95, 127)),
-        LR_MULTIPLE: Range(3.0, 40.0, log=True),
+        LR_MULTIPLE: Range(3.0, 30.0, log=True),
         "dropout": Choice((0.0, 0.05, 0.1, 0.2, 0.3, 0.4)),
         "batch_size": Choice((usual.batch_size // 2, usual.batch_size, usual.batch_size * 2)),
         "epochs": _around(usual.epochs, 0.3, 4),

@@ -43,7 +43,7 @@ def learn(
     reasons = listing((f"{name} ({why})" for name, why in left_out.items()), MOST_NAMED)
     if not (kept := [column for column in columns if column.name not in left_out]):
         raise InputError(f"no column is left to predict from, after leaving out {reasons}")
-    features = _features(kept, target, settings, as_signal)
+    features = _features(kept, target, targets, settings, as_signal)
     notes = [f"Left out {table.unlabelled:,} rows with no usable target."] * bool(table.unlabelled)
     notes += [f"Left out {reasons}."] * bool(left_out)
     if telling:
@@ -140,10 +140,15 @@ def _merges(column: Column) -> str:
 
 
 def _features(
-    columns: Sequence[Column], target: Target, settings: Settings, as_signal: bool
+    columns: Sequence[Column],
+    target: Target,
+    targets: Sequence[Column],
+    settings: Settings,
+    as_signal: bool,
 ) -> tuple[Feature, ...]:
     if not as_signal and settings.space == STRONG:
-        return tuple(learn_robust(column, with_raw=target.is_numeric) for column in columns)
+        y = target.scaled(target.truth(targets))
+        return tuple(learn_robust(column, y, with_raw=target.is_numeric) for column in columns)
     if not as_signal:
         return tuple(map(learn_feature, columns))
     if others := [column.name for column in columns if column.kind != NUMBER]:

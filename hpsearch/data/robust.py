@@ -1,6 +1,5 @@
 """The features of the strong space: numbers to embed, centred categories, and codes to look up."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import ClassVar
@@ -14,43 +13,68 @@ from hpsearch.data.column import DATE, NUMBER, TEXT, Column
 from hpsearch.data.features import FILLED, Category, Date, Feature, Number, Oddity
 
 _SOFT_BOUND = 5.0  # deviations
-MOST_ONE_HOT = int(os.environ.get("X_HOT", 64))
+_KNOTS = 32  # of the curve from a number to its rank
+_MOST_ONE_HOT = 32
 _LEAST_ROWS = 2  # of a level that gets a vector
+_SURE = 4  # standard errors
+_TELLING = 0.3  # the variance of the values' own effects, over that of rows with one value
+_MOST_OUTPUTS = 20
+_LOOKED_UP = "Learned a vector for each repeated value of"
 
 
 @dataclass(frozen=True)
 class RobustNumber(Feature):
-    """Centred on the median, with tails drawn in. The linear path gets it as it stands, too."""
+    """The mean of a number's rank and of the number with its tails drawn in, both standardised.
+
+    The rank spreads out crowded values, and the number keeps its gaps and goes on past the range.
+    """
 
     kind: ClassVar[str] = NUMBER
     squashed: Number
-    raw: Number | None  # where there is a linear path
+    knots: tuple[float, ...]
+    ranks: tuple[float, ...]  # at the knots
+    raw: Number | None  # as it stands, where there is a linear path
+    codes: tuple[float, ...]  # if its values act as a category's levels, those that get a vector
 
     @classmethod
-    def learn(cls, column: Column, with_raw: bool) -> "RobustNumber":
-        raw = Number.learn(column, may_squash=False)
+    def learn(cls, column: Column, y: Array, with_raw: bool) -> "RobustNumber":
+        plain, (values, counts) = Number.learn(column, may_squash=False), column.tally
         low, high = np.quantile(column.present, [0.25, 0.75])
-        squashed = raw.squashed(column.present, 2 * float(high - low or column.present.std()))
-        return cls(column.name, squashed, replace(raw, flagged=False) if with_raw else None)
+        squashed = plain.squashed(column.present, 2 * float(high - low or column.present.std()))
+        ranks = (np.cumsum(counts) - counts / 2) / counts.sum() - 0.5
+        ranks /= np.sqrt(np.average(ranks**2, weights=counts))
+        at = np.unique(np.linspace(0, len(values) - 1, _KNOTS).round().astype(int))
+        raw = replace(plain, flagged=False) if with_raw else None
+        codes = values[(counts >= _LEAST_ROWS) & acts_as_category(column, y)]
+        knots, ranks, codes = (tuple(array.tolist()) for array in (values[at], ranks[at], codes))
+        return cls(column.name, squashed, knots, ranks, raw, codes)
 
     @property
     def labels(self) -> list[str]:
-        return self.squashed.labels + [f"{self.name}, unsquashed"] * bool(self.raw)
+        others = ["unsquashed"] * bool(self.raw) + ["as a level"] * bool(self.codes)
+        return self.squashed.labels + [f"{self.name}, {other}" for other in others]
 
     @property
     def roles(self) -> list[Role]:
-        return [SQUASHED, *[PLAIN] * self.squashed.flagged, *[RAW] * bool(self.raw)]
+        others: list[Role] = [PLAIN] * self.squashed.flagged + [RAW] * bool(self.raw)
+        return [SQUASHED, *others, *[len(self.codes)] * bool(self.codes)]
 
     @property
     def treatments(self) -> list[str]:
-        return [FILLED] * self.squashed.flagged
+        return [FILLED] * self.squashed.flagged + [_LOOKED_UP] * bool(self.codes)
 
     def encode(self, column: Column, out: Array) -> None:
         count = len(self.squashed.labels)
         self.squashed.encode(column, out[:, :count])
-        out[:, 0] /= np.sqrt(1 + (out[:, 0] / _SOFT_BOUND) ** 2)
+        filled = np.where(np.isnan(column.values), self.squashed.median, column.values)
+        bounded = out[:, 0] / np.sqrt(1 + (out[:, 0] / _SOFT_BOUND) ** 2)
+        out[:, 0] = (bounded + np.interp(filled, self.knots, self.ranks)) / 2
         if self.raw:
-            self.raw.encode(column, out[:, count:])
+            self.raw.encode(column, out[:, count : count + 1])
+        if self.codes:
+            codes = np.array(self.codes)
+            nearest = np.searchsorted(codes, column.values).clip(max=len(codes) - 1)
+            out[:, -1] = np.where(codes[nearest] == column.values, nearest, -1)
 
     def oddities(self, column: Column) -> Iterator[Oddity]:
         return (self.raw or self.squashed).oddities(column)
@@ -94,7 +118,7 @@ class Lookup(Feature):
 
     @property
     def treatments(self) -> list[str]:
-        return ["Learned a vector for each repeated level of"]
+        return [_LOOKED_UP]
 
     def encode(self, column: Column, out: Array) -> None:
         out[:, 0] = np.maximum(column.positions_in(self.levels), -1)
@@ -110,14 +134,36 @@ class EmbeddedDate(Date):
         return [*[EMBEDDED] * (2 * len(self.periods) + 1), *[PLAIN] * self.trend.flagged]
 
 
-def learn_robust(column: Column, with_raw: bool) -> Feature:
+def learn_robust(column: Column, y: Array, with_raw: bool) -> Feature:
+    """`y` is the targets as networks see them, (rows, outputs)."""
     distinct, counts = column.tally
     if column.kind == DATE:
         return EmbeddedDate(**vars(Date.learn(column)))
     if column.kind == TEXT:
-        is_large = (counts >= _LEAST_ROWS).sum() > MOST_ONE_HOT
+        is_large = (counts >= _LEAST_ROWS).sum() > _MOST_ONE_HOT
         return Lookup.learn(column) if is_large else CentredCategory.learn(column)
     if len(distinct) > 2:
-        return RobustNumber.learn(column, with_raw)
+        return RobustNumber.learn(column, y, with_raw)
     plain = Number.learn(column, may_squash=False)  # standardised, a rare 1 would be huge
     return replace(plain, deviation=(plain.high - plain.low) / 2 or 1.0)
+
+
+def acts_as_category(column: Column, y: Array) -> bool:
+    """Whether rows that share a value are much more alike than rows with neighbouring values.
+
+    That is so of a shop's number or a route's length, and no smooth function can learn it.
+    """
+    values, counts = column.tally
+    count = len(column.present)
+    if len(values) <= _MOST_ONE_HOT or counts[counts >= _LEAST_ROWS].sum() < count / 2:
+        return False
+    y = y[~np.isnan(column.values), :_MOST_OUTPUTS].astype(np.float64)
+    groups = np.searchsorted(values, column.present)
+    means = np.stack([np.bincount(groups, each) for each in y.T], axis=1) / counts[:, None]
+    within = np.square(y - means[groups]).sum() / (count - len(values))
+    # If only noise parts neighbours, each of these is `within` on average.
+    noise = 1 / counts[1:] + 1 / counts[:-1]
+    steps = np.square(np.diff(means, axis=0)).sum(axis=1) / noise
+    excess = steps.mean() - within
+    is_real = excess > _SURE * steps.std() / np.sqrt(len(steps))
+    return bool(is_real and excess / np.mean(2 / noise) > _TELLING * within)

@@ -59,7 +59,8 @@ def load_task(name: str, settings: Settings, as_signal: bool) -> Dataset:
     if as_signal:
         features = learn_signal(tuning[:-1])
     elif settings.space == STRONG:
-        features, schedule = [learn_robust(c, target.is_numeric) for c in tuning[:-1]], {}
+        y = coded.scaled(coded.truth(tuning[-1:]))
+        features, schedule = [learn_robust(c, y, target.is_numeric) for c in tuning[:-1]], {}
     return Dataset.assemble(
         Encoding(tuple(features), target, tuple(task.names)),
         (

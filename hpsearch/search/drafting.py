@@ -79,6 +79,8 @@ class Drafter:
         network = OWN_NETWORK if settings.network else "mlp"
         epochs = space.dimensions.get("epochs")
         steering = Steering(rungs(int(epochs.at(1.0)) if epochs else usual.epochs))
+        if preset == STRONG:
+            steering = replace(steering, nearly_best=presets.STRONG_NEARLY_BEST)
         is_guided = settings.sampler in ("tpe", "gp")
         starts = space.distinct(portfolio(usual)) if preset == STRONG and is_guided else ()
         features = json.loads(json.dumps(dataset.encoding.to_json()["features"]))  # as stored

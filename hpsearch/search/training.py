@@ -14,9 +14,6 @@ from hpsearch.engine.network import Build, Start, Stretch
 _STRETCH = 100
 # A finalist's engine keeps the weights after every epoch of a stretch: this many numbers.
 _HISTORY_CELLS = 2**21
-# A finalist is kept at its last epoch within this factor of its best. Averaging cancels some
-# overfitting, so an average does best with networks that trained a little longer than one would.
-_NEARLY_BEST = 1.07
 _CHECKPOINTS, _SAMPLE_ROWS = 16, 1000
 
 
@@ -60,7 +57,9 @@ class Training:
         if not self._best_epoch or self._curve[lowest - 1] < self.best_loss:
             self._best_epoch = lowest
         if self._keeper:
-            near = np.flatnonzero(np.array(losses) <= self.best_loss * _NEARLY_BEST)
+            near = np.flatnonzero(
+                np.array(losses) <= self.best_loss * self.trial.steering.nearly_best
+            )
             self._keeper.keep(stretches, before, int(near[-1]) if len(near) else None)
         self.state = self._ending()
         if (

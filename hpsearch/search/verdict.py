@@ -24,6 +24,7 @@ from hpsearch.store.records import Final
 Json = dict[str, Any]
 
 _TWINS_WORTH_NOTING = 0.05  # of the test rows
+_MOST_WEIGHTS = 2000
 _CURVE_POINTS, _ROC_EPOCHS = 400, 5
 
 
@@ -149,8 +150,7 @@ def _roc_by_epoch(finalist: Finalist, dataset: Dataset) -> list[Json]:
 
 def _linear_weights(model: Model, baselines: Baselines | None) -> Json | None:
     own = insight.own_linear_weights(model)
-    weights = baselines.linear_weights if own is None and baselines else own
-    if weights is None:
+    if not (weights := own or (baselines.linear_weights if baselines else None)):
         return None
-    by_input = dict(zip(model.encoding.labels, weights.tolist(), strict=True))
-    return {"of": "baseline" if own is None else "model", "weights": by_input}
+    largest = sorted(weights.items(), key=lambda item: -abs(item[1]))[:_MOST_WEIGHTS]
+    return {"of": "model" if own else "baseline", "weights": dict(largest)}

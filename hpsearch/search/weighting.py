@@ -8,6 +8,10 @@ from hpsearch.core.problem import Array
 from hpsearch.search.losses import row_losses
 
 _ROUNDS = 20
+_HEAD_START = (
+    0.05  # finalists this near the best start in the average, which overfits the choice less
+)
+_MOST_AHEAD = 5
 _MOST_CELLS = 200_000  # of one finalist's predictions: more rows would not change the choice
 
 
@@ -22,9 +26,12 @@ def choose_weights(loss: str, truth: Array, outputs: Sequence[Array]) -> Array:
         truth = np.ones_like(outputs[0])
     rows = slice(None, None, truth.size // _MOST_CELLS + 1)
     truth, outputs = truth[rows], [each[rows] for each in outputs]
-    counts, total = np.zeros(len(outputs)), np.zeros(truth.shape)
-    for size in range(1, _ROUNDS + 1):
+    alone = np.array([row_losses(loss, truth, each).mean() for each in outputs])
+    counts = (alone <= np.nanmin(alone) * (1 + _HEAD_START)).astype(float)
+    counts[np.argsort(alone, kind="stable")[_MOST_AHEAD:]] = 0
+    total = sum(each for each, count in zip(outputs, counts, strict=True) if count)
+    for size in range(int(counts.sum()) + 1, _ROUNDS + 1):
         losses = [row_losses(loss, truth, (total + each) / size).mean() for each in outputs]
         counts[chosen := int(np.nanargmin(losses))] += 1
-        total += outputs[chosen]
+        total = total + outputs[chosen]
     return counts / _ROUNDS

@@ -27,6 +27,7 @@ _STEERING = {
     "hopeless": 10,
     "size_penalty": 0.015,
     "free_parameters": 1000,
+    "nearly_best": 1.07,
     "first_results": 8,
     "candidates": 48,
     "tpe_history": 100,

@@ -22,7 +22,7 @@ class Steering:
     size_penalty: float = 0.015
     free_parameters: int = 1000
     # A finalist is kept at its last epoch within this factor of its best. Averaging cancels some
-    # overfitting, so an average does best with networks that trained a little longer than one would.
+    # overfitting, so an average does best with networks that trained a little too long.
     nearly_best: float = 1.07
     first_results: int = 8  # that TPE or GP needs before it leads
     candidates: int = 48  # for a TPE proposal: twice Optuna's costs little, and finds lower losses

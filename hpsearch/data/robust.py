@@ -46,8 +46,8 @@ class RobustNumber(Feature):
         at = np.unique(np.linspace(0, len(values) - 1, _KNOTS).round().astype(int))
         raw = replace(plain, flagged=False) if with_raw else None
         codes = values[(counts >= _LEAST_ROWS) & acts_as_category(column, y)]
-        knots, ranks, codes = (tuple(array.tolist()) for array in (values[at], ranks[at], codes))
-        return cls(column.name, squashed, knots, ranks, raw, codes)
+        curve = tuple(values[at].tolist()), tuple(ranks[at].tolist())
+        return cls(column.name, squashed, *curve, raw, tuple(codes.tolist()))
 
     @property
     def labels(self) -> list[str]:
@@ -56,7 +56,7 @@ class RobustNumber(Feature):
 
     @property
     def roles(self) -> list[Role]:
-        others: list[Role] = [PLAIN] * self.squashed.flagged + [RAW] * bool(self.raw)
+        others = [PLAIN] * self.squashed.flagged + [RAW] * bool(self.raw)
         return [SQUASHED, *others, *[len(self.codes)] * bool(self.codes)]
 
     @property

@@ -58,6 +58,7 @@ def run_command(name: str, **options: Any) -> list[str]:
 @dataclass(frozen=True)
 class Timed:
     seconds: float
+    cpu_seconds: float
     megabytes: float  # the most resident at once, and never less than this process has held
     output: str
 
@@ -83,7 +84,7 @@ def timed(command: list[Any], folder: Path | None = None) -> Timed:
         err.seek(0)
         if status:
             raise RuntimeError(f"{command} failed:\n{err.read()}")
-        return Timed(seconds, usage.ru_maxrss / 1024, out.read())
+        return Timed(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, out.read())
 
 
 @contextmanager

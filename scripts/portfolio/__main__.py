@@ -3,7 +3,7 @@
     python -m scripts.portfolio CACHE_FOLDER [--generations 6]
 
 Each generation trains some candidates on every tuning table: at first random ones, and then changed
-copies of those that the portfolio has picked. The portfolio is built greedily. Its next entry is the
+copies of those that have been picked. The portfolio is built greedily. Its next entry is the
 candidate that lowers the ensembles' losses most, less a charge for its time.
 """
 
@@ -85,7 +85,7 @@ class Ensembles:
         return [math.log(row_losses(self._loss, truth, each).mean()) for truth, each in pairs]
 
     def log_loss_with(self, number):
-        """Both kinds of row count, since either alone is noisy. Only the first chooses the share."""
+        """Both kinds of row count, since either is noisy. Only the first chooses the share."""
         if not (outcome := self.outcomes[number]):
             return np.mean(self.log_losses()) if self._outputs else math.inf
         new = outcome.out_of_fold, outcome.held_out

@@ -1,4 +1,4 @@
-"""Candidates trained on the tuning tables. Their predictions are stored once, and compared offline."""
+"""Candidates trained on the tuning tables, with their predictions stored for comparing."""
 
 import hashlib
 import logging

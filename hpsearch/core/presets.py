@@ -48,7 +48,7 @@ def _strong_defaults(rows: int) -> Defaults:
     batch_size = 64 if rows <= _SMALL_TABLE else 128 if rows <= 100_000 else 240
     steps = 2000 * max(1, rows / 3000) ** 0.5
     epochs = max(8, round(steps / math.ceil(0.8 * rows / batch_size)))
-    folds, trials = (5, 20) if rows <= _LARGE_TABLE else (1, 8)
+    folds, trials = (8, 10) if rows <= _LARGE_TABLE else (1, 4)
     return Defaults(epochs, batch_size, folds, trials, 20, max(4, epochs // 5), "none")
 
 

@@ -5,7 +5,7 @@ import os
 from collections import deque
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,9 +14,8 @@ from hpsearch.core.errors import InputError, SearchError, unknown, within
 from hpsearch.core.files import file_digest, replacing
 from hpsearch.core.request import Request, parse_request, study_file, with_paths
 from hpsearch.core.trial import Record
-from hpsearch.engine.fingerprint import fingerprint
+from hpsearch.engine.custom import resolve
 from hpsearch.engine.network import Build
-from hpsearch.engine.own import resolve
 from hpsearch.model import file
 from hpsearch.model.model import Model
 
@@ -24,7 +23,8 @@ if TYPE_CHECKING:
     import optuna
 
     from hpsearch.report.summary import Summary
-    from hpsearch.search.course import Events
+    from hpsearch.study.execution import Events
+    from hpsearch.study.plan import Plan
 
 Storage = str | os.PathLike[str] | None
 
@@ -57,11 +57,11 @@ class Outcome:
 
     @property
     def test(self) -> dict[str, Any] | None:
-        return self.summary.verdict.get("test")
+        return self.to_json().get("test")
 
     @property
     def baselines(self) -> dict[str, float] | None:
-        return self.summary.verdict.get("baselines")
+        return self.to_json().get("baselines")
 
     def to_json(self, top: int = 5) -> dict[str, Any]:
         """What `--json` prints."""
@@ -120,27 +120,33 @@ def load(
 
 def events(request: Request, build: Build | None, queued: bool = False) -> "Events":
     """Run a study step by step. With `queued`, it must be stored already and is left as it is."""
-    from hpsearch.search.course import conduct
-    from hpsearch.search.plan import Plan
-    from hpsearch.search.workers.pool import Engine, open_pool
     from hpsearch.store.database import Database
     from hpsearch.store.location import Location
-    from hpsearch.store.studies import pause, peek
+    from hpsearch.store.studies import pause
+    from hpsearch.study.execution import execute_study
 
-    settings, location = request.settings, Location.of(request.settings.storage)
-    plan = Plan.of(request, peek(location), fingerprint(build) if build else None, queued)
-    engine = Engine.choose(settings, plan.spec.space, build)
+    plan, settings = plan_of(request, build, queued), request.settings
     with (
-        open_pool(plan.dataset.problem, engine, settings) as pool,
-        Database(location, create=not (queued or settings.from_)) as database,
+        plan.experiment.open_pool() as pool,
+        Database(Location.of(settings.storage), create=not (queued or settings.from_)) as database,
     ):
         study = plan.enter(database, queued)
         try:
-            yield from conduct(database, study, plan, pool, build)
+            yield from execute_study(database, study, plan, pool)
         except KeyboardInterrupt:
             if not queued:
                 pause(database, study)
             raise
+
+
+def plan_of(request: Request, build: Build | None = None, queued: bool = False) -> "Plan":
+    from hpsearch.store.location import Location
+    from hpsearch.store.studies import peek
+    from hpsearch.study.plan import Plan
+    from hpsearch.tabular.drafting import NetworkDrafter
+
+    stored = peek(Location.of(request.settings.storage))
+    return Plan.of(request, partial(NetworkDrafter, build=build), stored, queued)
 
 
 def network_of(request: Request, source: Any) -> Build | None:
@@ -153,16 +159,17 @@ def summary_of(
     name: str | None, storage: Storage, threshold: float | str | None = None
 ) -> "Summary":
     """A stored study, by default the one last run, optionally under another threshold."""
-    from hpsearch.report.summary import Summary
+    from hpsearch.report.loading import load_summary
+    from hpsearch.report.network_summary import NetworkSummary
     from hpsearch.store import studies
     from hpsearch.store.database import Database
     from hpsearch.store.location import Location
 
     with Database(Location.of(storage)) as database:
-        summary = Summary.load(database, studies.find(database, name))
-    if threshold is None or summary.final is None:
+        summary = load_summary(database, studies.find(database, name))
+    if threshold is None or not isinstance(summary, NetworkSummary) or summary.final is None:
         return summary
-    from hpsearch.search.course import thresholded
+    from hpsearch.tabular.experiment import thresholded
 
     return replace(
         summary, final=thresholded(summary.final, summary.study, values.threshold_rule(threshold))
@@ -189,6 +196,10 @@ def export(summary: "Summary", path: Path, network: str | Build | None = None) -
 
 
 def model_of(summary: "Summary") -> Model:
+    from hpsearch.report.network_summary import NetworkSummary
+
+    if not isinstance(summary, NetworkSummary):
+        raise InputError(f"{summary.study.name} tuned your own code, so it has no model")
     if summary.final is None:
         raise SearchError(
             f"{summary.study.name} has no model; run it to its end with --finalists of 1 or more"

@@ -20,13 +20,14 @@ from torch.utils._pytree import tree_leaves
 from hpsearch.core.config import ACTIVATIONS, BASE_LR, INITS, Config
 from hpsearch.core.errors import MachineError
 from hpsearch.core.linear import fit_linear
+from hpsearch.core.objective import Stop
 from hpsearch.core.problem import Problem, Split
 from hpsearch.core.roles import NUMBER, PLAIN, RAW, SQUASHED, Roles
 from hpsearch.engine import rules
 from hpsearch.engine.compiled.trainer import CompiledNetwork
 from hpsearch.engine.forward import forward, log_softmax, mean_loss
 from hpsearch.engine.modules import Mlp, one_thread
-from hpsearch.engine.network import Start, Stop
+from hpsearch.engine.network import FoldSetup
 from hpsearch.engine.packed import streams
 from hpsearch.engine.packed.engine import PackedEngine
 from hpsearch.engine.packed.layout import Shape
@@ -72,7 +73,7 @@ def problem_of(loss, outputs=3, train=41, inputs=7, roles=None):
 def start_of(problem, key=5, **params):
     usual = {"epochs": EPOCHS, "batch_size": 8, "units": 11, "depth": 2}
     usual["lr"] = BASE_LR[params.get("optimizer", "adam")]
-    return Start(problem, Config(**usual | params), problem.splits[0], True, key)
+    return FoldSetup(problem, Config(**usual | params), problem.splits[0], True, key)
 
 
 def reference(start):

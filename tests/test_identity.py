@@ -14,8 +14,7 @@ from hpsearch.core import config, presets
 from hpsearch.core.dimensions import Range
 from hpsearch.core.steering import Steering
 from hpsearch.data import features, splits
-from hpsearch.search import drafting
-from hpsearch.search.workers import pool
+from hpsearch.tabular import drafting, objective
 from tests.support import QUICK, QUICK_FLAGS, ROOT, essence, stored, table_for
 from tests.test_store import sql
 
@@ -82,7 +81,7 @@ def test_a_command_that_names_no_study_does_not_take_on_anothers_options(cli, sa
 def test_a_study_does_not_depend_on_the_cores(monkeypatch):
     studies = []
     for cores in (2, 16):
-        monkeypatch.setattr(pool, "usable_cores", lambda cores=cores: cores)
+        monkeypatch.setattr(objective, "usable_cores", lambda cores=cores: cores)
         options = QUICK | {"trials": 40, "finalists": 0, "storage": f"{cores}.db"}
         studies.append(essence(hpsearch.run("iris", **options).trials))
     assert studies[0] == studies[1]

@@ -10,7 +10,7 @@ import pytest
 from torch import nn
 
 import hpsearch
-from hpsearch.engine.fingerprint import fingerprint
+from hpsearch.core.fingerprint import fingerprint
 from tests.support import QUICK_FLAGS, ROOT, table_for
 from tests.test_store import sql
 

@@ -7,17 +7,18 @@ import numpy as np
 import pytest
 
 import hpsearch
+from hpsearch import api
 from hpsearch.core.config import BASE_LR, Config
+from hpsearch.core.network_spec import NetworkTrial
 from hpsearch.core.request import parse_request
 from hpsearch.core.steering import Steering, rungs
-from hpsearch.core.trial import Result, Trial
-from hpsearch.engine.network import Stretch
-from hpsearch.search import drafting
+from hpsearch.core.trial import Goal, Result
+from hpsearch.engine.network import Epochs
 from hpsearch.search.history import History
-from hpsearch.search.plan import Plan
 from hpsearch.search.pruning import Pruner
 from hpsearch.search.samplers import Sampler
-from hpsearch.search.training import Training
+from hpsearch.tabular import drafting
+from hpsearch.tabular.training import Training
 from tests.support import SMALL, essence
 from tests.test_engines import problem_of
 
@@ -129,13 +130,15 @@ def trained_on(*curves, **trial):
     """The result when the folds' validation curves are these."""
     config = Config(epochs=len(curves[0]), batch_size=8)
     training = Training(
-        problem_of("mse"), Trial(0, config, (0,), (0,) * len(curves), **trial), None
+        problem_of("mse"),
+        NetworkTrial(0, {}, (0,), config=config, folds=(0,) * len(curves), **trial),
+        None,
     )
     while not training.state:
         span = slice(training.epochs_done, training.epochs_done + training.wanted)
-        training.record([Stretch(np.array(curve[span], float), None) for curve in curves])
+        training.record([Epochs(np.array(curve[span], float), None) for curve in curves])
     result = training.result()
-    return result.state, result.val_loss, result.epoch, len(result.curve)
+    return result.state, result.value, result.best_step, len(result.curve)
 
 
 def test_the_score_is_the_lowest_point_of_the_mean_curve():
@@ -159,15 +162,15 @@ def test_a_trial_behind_the_leaders_is_pruned_soon_after_it_stops_gaining():
 
 
 def test_rungs_pass_two_thirds_and_then_a_third_of_the_trials_below_the_horizon():
-    pruner = Pruner(Steering(rungs(200)))
+    pruner = Pruner(Steering(rungs(200)), Goal("loss"))
     for number, loss in reversed(list(enumerate([4, 3, 9, 1, 2, 5, 8, 7, 6, 0.1]))):
-        pruner.add(Result(number, "complete", loss, 1, np.full(51, loss), 0, 0.0))
+        pruner.add(Result(number, "complete", (loss,), 1, np.full(51, loss), 0, 0.0))
     assert pruner.limits(9) == ({7: 6, 21: 3, 63: 3}, 5)
     assert pruner.limits(0) == ({}, np.inf)
 
 
 def test_proposals_that_another_process_overtook_leave_no_trace():
-    plan = Plan.of(parse_request("iris", {}))
+    plan = api.plan_of(parse_request("iris", {}))
     overtaken = History(plan.spec)
     histories = History(plan.spec), overtaken
     samplers = [Sampler(history) for history in histories]
@@ -180,7 +183,7 @@ def test_proposals_that_another_process_overtook_leave_no_trace():
         assert samplers[1].propose() == point
         for history in histories:
             history.add_point(point)
-            history.add_result(Result(number, "complete", point["units"], 1, np.ones(9), 9, 0.0))
+            history.add_result(Result(number, "complete", (point["units"],), 1, np.ones(9), 9, 0.0))
 
 
 @pytest.mark.parametrize("curve", [[1, np.nan, 1], [1, np.inf, 1], [1e9, 1e8]])

@@ -11,7 +11,7 @@ import hpsearch
 from hpsearch.core import presets
 from hpsearch.core.portfolio import portfolio
 from hpsearch.model.file import to_bytes
-from hpsearch.search.weighting import choose_weights
+from hpsearch.tabular.weighting import choose_weights
 from tests.support import essence, table_for
 from tests.test_model import assert_exports_agree
 

@@ -6,8 +6,8 @@ from sklearn import metrics as sklearn
 
 import hpsearch
 from hpsearch.model.file import to_bytes
-from hpsearch.search import metrics
-from hpsearch.search.bootstrap import Bootstrap
+from hpsearch.tabular import metrics
+from hpsearch.tabular.bootstrap import Bootstrap
 from tests.support import QUICK, QUICK_FLAGS, TARGETS, essence, table_for
 
 

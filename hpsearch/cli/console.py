@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hpsearch.report.text import counted, figure, loss_name, printable
+from hpsearch.report.text import counted, figure, printable
 
 if TYPE_CHECKING:
     from hpsearch.report.summary import Summary
-    from hpsearch.search.course import Progress
+    from hpsearch.study.execution import Progress
 
 _LINE_SECONDS = 2.0  # between plain lines of progress at first; a long run's come further apart
 
@@ -57,13 +57,14 @@ class Meter:
         self._bar: Any = None
         self._began = self._last_line = time.monotonic()
 
-    def show(self, progress: "Progress") -> None:
-        name, spec = progress.study.name, progress.study.spec
-        best = f"best val {loss_name(spec.loss)} {figure(progress.best_loss)}"
-        if progress.finalists:
+    def show(self, progress: "Progress | str") -> None:
+        if isinstance(progress, str):
             self.close()
-            say(f"Retraining {counted(progress.finalists, 'finalist')} for the model.")
-        elif not progress.finished:
+            say(progress)
+            return
+        name, spec = progress.study.name, progress.study.spec
+        best = f"best {spec.goals[0].name} {figure(progress.best)}"
+        if not progress.finished:
             say(f"{name}: {spec.kind}, {counted(progress.total, 'trial')} by {spec.sampler}")
             self._bar = _bar(progress.total) if sys.stderr.isatty() else None
         elif self._bar is not None:

@@ -51,7 +51,7 @@ def trials(study: str | None, storage: str | None, as_json: bool, as_csv: bool) 
         raise InputError("give --json or --csv, not both")
     summary = api.summary_of(study, storage)
     if as_json:
-        console.emit_json([trial.to_json() for trial in summary.trials])
+        console.emit_json([summary.trial_json(trial) for trial in summary.trials])
     elif as_csv:
         from hpsearch.data.writing import write_csv
 
@@ -75,10 +75,8 @@ def list_studies(storage: str | None, as_json: bool) -> None:
     if as_json:
         console.emit_json(lines)
         return
-    rows = [
-        [x["study"], x["state"], f"{x['finished']}/{x['budget']}", x["val_loss"]] for x in lines
-    ]
-    click.echo("\n".join(aligned([["study", "state", "trials", "best val loss"], *rows], left=2)))
+    rows = [[x["study"], x["state"], f"{x['finished']}/{x['budget']}", x["value"]] for x in lines]
+    click.echo("\n".join(aligned([["study", "state", "trials", "best value"], *rows], left=2)))
     for line in (line for line in lines if line["error"]):
         click.echo("\n".join(aligned([[f"{line['study']} failed: {line['error']}"]])))
 

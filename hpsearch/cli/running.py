@@ -16,9 +16,9 @@ from hpsearch.report.text import printable
 
 if TYPE_CHECKING:
     from hpsearch.report.summary import Summary
-    from hpsearch.search.course import Events
     from hpsearch.store.database import Database
     from hpsearch.store.studies import Study
+    from hpsearch.study.execution import Events
 
 _POLL_SECONDS = 1.0
 
@@ -55,18 +55,16 @@ def submit(sources: tuple[str, ...], as_json: bool, **given: Any) -> int:
     --jobs is how many trials the workers should be able to train at once.
     """
     parse_settings(given)
+    from hpsearch import api
     from hpsearch.core.request import parse_request
-    from hpsearch.search.plan import Plan
-    from hpsearch.store.location import Location
     from hpsearch.store.records import progress
-    from hpsearch.store.studies import peek
 
     def submit_one(source: str) -> None:
         request = parse_request(source, given)
         settings = request.settings
         if settings.jobs and settings.jobs > DEFAULT_WINDOW and not settings.window:
             request = replace(request, settings=replace(settings, window=settings.jobs))
-        plan = Plan.of(request, peek(Location.of(settings.storage)))
+        plan = api.plan_of(request)
         with _open(settings.storage, create=not settings.from_) as database:
             study = plan.enter(database)
             if as_json:
@@ -86,8 +84,8 @@ def worker(until_idle: bool, as_json: bool, **given: Any) -> None:
 
     A study of your own network runs only if --network names that function.
     """
-    from hpsearch.search.workers.pool import check_machine
     from hpsearch.store import studies
+    from hpsearch.tabular.objective import check_machine
 
     settings = parse_settings(given)
     check_machine(settings)  # or its fault would be laid on every study in turn
@@ -187,9 +185,9 @@ def _next_study(database: "Database") -> "Study | None":
 def _work_on(study: "Study", given: dict[str, Any]) -> "Summary":
     from hpsearch import api
     from hpsearch.core.request import parse_options
-    from hpsearch.engine.own import resolve
+    from hpsearch.engine.custom import resolve
 
-    network = study.spec.network
+    network = study.options.get("network")
     if network and network != given["network"]:
         raise InputError(
             f"it uses the network {network}; if you trust that code, submit it again and give the "

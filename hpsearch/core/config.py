@@ -3,15 +3,13 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from hpsearch.core import values
+from hpsearch.core.dimensions import Hyperparameter, Params, Value
 
 if TYPE_CHECKING:
     from hpsearch.core.roles import Roles
-
-Value = int | float | str | bool
-Params = dict[str, Value]
 
 # The default learning rate is searched as a multiple of these.
 BASE_LR = {
@@ -27,13 +25,8 @@ ACTIVATIONS = ("relu", "sigmoid", "tanh", "linear")
 INITS = ("lecun_normal", "glorot_normal", "he_normal")
 QUIET_INIT = "quiet"  # LeCun's, with an output that starts near the target's mean or base rates
 NETWORKS = ("mlp", "conv1d")
-OWN_NETWORK = "own"
+CUSTOM_NETWORK = "own"
 LR_MULTIPLE = "lr_multiple"  # a dimension that stands for `lr`, over its optimizer's base rate
-
-
-class Hyperparameter(NamedTuple):
-    parse: values.Parser
-    scale: str = "none"  # how a range is searched: "log" or "linear"; "none" takes no range
 
 
 HYPERPARAMETERS = {
@@ -77,7 +70,7 @@ _MLP_PARTS = SINES | LEVELS | {"scale_lr", "sparsity", "linear_path"}
 
 def without_effect(network: Value, point: Mapping[str, Value]) -> set[str]:
     """The hyperparameters that are ignored, given the `SWITCHES` that the point has."""
-    if network == OWN_NETWORK:
+    if network == CUSTOM_NETWORK:
         return set()
     idle = _MLP_PARTS | {"units"} if network == "conv1d" else {"filters", "kernel_size"}
     if point["depth"] == 0:  # a linear model

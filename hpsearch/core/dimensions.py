@@ -3,15 +3,22 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 from hpsearch.core import values
-from hpsearch.core.config import HYPERPARAMETERS, Hyperparameter, Value
 from hpsearch.core.errors import InputError
 
+Value = int | float | str | bool
+Params = dict[str, Value]
+
 GRID_POINTS = 4
+
+
+class Hyperparameter(NamedTuple):
+    parse: values.Parser
+    scale: str = "none"  # how a range is searched: "log" or "linear"; "none" takes no range
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,11 @@ class Choice:
         """The value `position` of the way along, from 0 up to 1."""
         return self.values[min(int(position * len(self.values)), len(self.values) - 1)]
 
+    def nearest(self, value: Value) -> Value:
+        if isinstance(value, int | float) and self.ordered:
+            return min(self.values, key=lambda listed: abs(float(listed) - value))
+        return value if value in self else self.at(0.5)
+
     def gridded(self) -> "Choice":
         return self
 
@@ -34,7 +46,9 @@ class Choice:
 
     @property
     def ordered(self) -> bool:
-        return not any(isinstance(value, str | bool) for value in self.values)
+        """Whether it lists numbers, in rising order."""
+        is_numeric = all(type(value) in (int, float) for value in self.values)
+        return is_numeric and list(self.values) == sorted(self.values)
 
 
 @dataclass(frozen=True)
@@ -43,21 +57,35 @@ class Range:
     high: float
     log: bool = False
     integer: bool = False
+    step: float | None = None  # between its values, counting from `low`
 
     @property
     def values(self) -> Sequence[Value] | None:
         """Every value, or None for a continuous range."""
-        return range(int(self.low), int(self.high) + 1) if self.integer else None
+        if self.integer:
+            return range(int(self.low), int(self.high) + 1, int(self.step or 1))
+        count = round((self.high - self.low) / self.step) + 1 if self.step else 0
+        return [self.nearest(self.low + n * (self.step or 0)) for n in range(count)] or None
+
+    @property
+    def margin(self) -> float:
+        """How far past each end to draw, so that the ends are as likely as their neighbours."""
+        return (self.step or self.integer) / 2
 
     def __contains__(self, value: Value) -> bool:
-        return not isinstance(value, str) and self.low <= value <= self.high
+        return isinstance(value, int | float) and self.low <= value <= self.high
 
     def at(self, position: float) -> Value:
         """The value `position` of the way along, from 0 up to 1."""
-        margin = 0.5 if self.integer else 0  # so that the ends are as likely as their neighbours
-        return self.nearest(self._between(self.low - margin, self.high + margin, position))
+        return self.nearest(
+            self._between(self.low - self.margin, self.high + self.margin, position)
+        )
 
-    def nearest(self, value: float) -> Value:
+    def nearest(self, value: Value) -> Value:
+        if not isinstance(value, int | float):
+            return self.at(0.5)
+        if self.step:  # rounded, so that steps of 0.1 give 0.3 and not 0.30000000000000004
+            value = float(f"{self.low + round((value - self.low) / self.step) * self.step:.15g}")
         inside = min(max(value, self.low), self.high)
         return round(inside) if self.integer else float(inside)
 
@@ -79,9 +107,25 @@ class Range:
 Dimension = Choice | Range
 
 
-def parse_dimension(name: str, given: Any) -> Dimension:
-    """A dimension from `"1..3"`, `"10,20"`, a list or one value."""
-    kind = HYPERPARAMETERS.get(name, Hyperparameter(_own_value, "by its span"))
+def dimension_from(stored: dict[str, Any]) -> Dimension:
+    """The inverse of `asdict`."""
+    return Choice(tuple(stored["values"])) if "values" in stored else Range(**stored)
+
+
+def joined(known: Dimension, asked: Dimension) -> Dimension:
+    """One that covers both, if they are of one kind; or else the one `asked` for."""
+    if isinstance(known, Choice) and isinstance(asked, Choice):
+        return Choice((*known.values, *(value for value in asked.values if value not in known)))
+    if isinstance(known, Range) and isinstance(asked, Range):
+        low, high = min(known.low, asked.low), max(known.high, asked.high)
+        if replace(known, low=low, high=high) == (both := replace(asked, low=low, high=high)):
+            return both
+    return asked
+
+
+def parse_dimension(given: Any, kind: Hyperparameter | None = None) -> Dimension:
+    """A dimension from `"1..3"`, `"10,20"`, a list or one value. Without a `kind`, of anything."""
+    kind = kind or Hyperparameter(_own_value, "by its span")
     if isinstance(given, str) and ".." in given:
         return _parse_range(kind, *given.split("..", 1))
     if isinstance(given, str):
@@ -90,7 +134,8 @@ def parse_dimension(name: str, given: Any) -> Dimension:
     if not items:
         raise InputError("has no values; give one, a list, or a range such as 1..3")
     distinct = tuple(dict.fromkeys(map(kind.parse, items)))
-    return Choice(tuple(sorted(distinct)) if Choice(distinct).ordered else distinct)
+    is_numeric = all(type(value) in (int, float) for value in distinct)
+    return Choice(tuple(sorted(distinct)) if is_numeric else distinct)
 
 
 def _parse_range(kind: Hyperparameter, start: str, end: str) -> Dimension:

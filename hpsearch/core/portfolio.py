@@ -3,7 +3,7 @@
 import csv
 from importlib.resources import files
 
-from hpsearch.core.config import Params
+from hpsearch.core.dimensions import Params
 from hpsearch.core.presets import Defaults
 
 RELATIVE = ("epochs", "batch_size")  # listed as multiples of those that suit the table's size

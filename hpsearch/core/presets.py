@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from hpsearch.core.config import INITS, LR_MULTIPLE, QUIET_INIT, Params
-from hpsearch.core.dimensions import Choice, Dimension, Range
+from hpsearch.core.config import INITS, LR_MULTIPLE, QUIET_INIT
+from hpsearch.core.dimensions import Choice, Dimension, Params, Range
 
 STRONG = "strong"
 STRONG_NEARLY_BEST = 1.02  # its networks are regularised, and gain less from training on

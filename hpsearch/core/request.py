@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hpsearch.core.errors import InputError, within
+from hpsearch.core.network_space import check_names
 from hpsearch.core.settings import (
     READING,
     STUDY,
@@ -18,7 +19,6 @@ from hpsearch.core.settings import (
     parse_settings,
     written,
 )
-from hpsearch.core.space import check_names
 
 IN_MEMORY = "<a table in memory>"
 Options = dict[str, Any]
@@ -37,6 +37,11 @@ class Request:
             return network
         named = network if hasattr(network, "__qualname__") else type(network)
         return f"{named.__module__}:{named.__qualname__}"
+
+    @property
+    def given(self) -> tuple[str, ...]:
+        """What the user set, as a spec records it."""
+        return (*sorted(self.settings.given), *(f"param {name}" for name, _ in self.settings.param))
 
     def options(self) -> Options:
         """Plain data from which `parse_options` makes this request again, on any machine."""

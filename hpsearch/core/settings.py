@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from hpsearch.core import values
-from hpsearch.core.config import NETWORKS
+from hpsearch.core.config import HYPERPARAMETERS, NETWORKS
 from hpsearch.core.dimensions import Dimension, parse_dimension
 from hpsearch.core.errors import InputError, unknown, within
 
@@ -45,7 +45,7 @@ def _dimensions(given: Any) -> tuple[tuple[str, Dimension], ...]:
     dimensions = {}
     for name, written in given.items():
         with within(name):
-            dimensions[_key(name)] = parse_dimension(_key(name), written)
+            dimensions[_key(name)] = parse_dimension(written, HYPERPARAMETERS.get(_key(name)))
     return tuple(dimensions.items())
 
 

@@ -3,78 +3,53 @@
 A study stores its spec and goes on from that, whatever the running release's defaults are.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass, fields
-from typing import Any
+from typing import Any, Self
 
-from hpsearch.core.config import Config, Params
+from hpsearch.core.dimensions import Params
 from hpsearch.core.space import Space
 from hpsearch.core.steering import Steering
+from hpsearch.core.trial import Goal, Trial
 
 Json = dict[str, Any]
 
 DATA, CODE = "data", "code"  # keys of `differences`, beside those of settings
 
-# The settings that a study owns, and the field that holds each.
-_OWNED = {
-    "space": "preset",
-    "sampler": "sampler",
-    "folds": "folds",
-    "holdout": "holdout",
-    "pruner": "pruner",
-    "patience": "patience",
-    "seed": "seed",
-    "loss": "loss",
-    "unscaled_target": "unscaled_target",
-    "from": "start_from",
-}
 
+@dataclass(frozen=True, kw_only=True)
+class Spec(ABC):
+    """What every kind of objective has in common."""
 
-@dataclass(frozen=True)
-class Inputs:
-    """How a study's table became numbers."""
-
-    digest: str  # of the tuning rows, as they were read, and their splits
-    keeps_order: bool  # whether the inputs follow the table's columns, and not their contents
-    # None where a format 1 study has yet to be resumed:
-    labels: str | None = None  # a digest of the names of the columns and their levels
-    features: list[Json] | None = None  # the fitted encoding
-    file: str | None = None  # a digest of the table's file; empty for a task or a frame
-
-
-@dataclass(frozen=True)
-class Spec:
-    inputs: Inputs
-    kind: str
-    loss: str
-    unscaled_target: bool
-    holdout: float
-    folds: int
-    preset: str  # the named space that `space` was made from
+    kind: str  # of objective or task
     space: Space
-    defaults: Params  # of the hyperparameters that the space does not set
-    network: str | None  # the name of the user's own
-    code: str | None  # its digest, once a process has imported it
     sampler: str
     pruner: str
-    patience: int
     seed: int
     start_from: str | None
     steering: Steering
-    window: int  # the fewest trials that may be in flight at once
+    window: int  # how many of the latest trials' results a trial does without, at least
+    code: str | None  # a digest of the user's, once it is known
     given: tuple[str, ...]  # what its first command set: settings, and `param NAME`
     starts: tuple[Params, ...] = ()  # the points to try first
-    # Whether the model is a weighted choice of the trials' own networks. If not, the finalists
-    # are trained again from fresh seeds, and count equally.
-    keeps_networks: bool = False
     follows: str | None = None  # the id of a study that could not go on, and gave way to this
 
-    def config(self, params: Params) -> Config:
-        return Config.of(self.defaults | params)
+    @property
+    @abstractmethod
+    def goals(self) -> tuple[Goal, ...]: ...
+
+    @abstractmethod
+    def trial(self, trial: Trial) -> Trial:
+        """With whatever else its kind of objective needs."""
+
+    @abstractmethod
+    def subject(self) -> Json:
+        """What is being tuned, as far as no setting says."""
 
     def settings(self) -> Json:
         """Those that the study owns, as options."""
-        owned = {key: getattr(self, name) for key, name in _OWNED.items()}
-        return owned | ({} if self.loss in ("mse", "mae") else {"loss": None})
+        shared = {"sampler": self.sampler, "pruner": self.pruner, "seed": self.seed}
+        return shared | {"from": self.start_from}
 
     def defaulted(self) -> Json:
         """The settings that its first command left out, with the values that they took."""
@@ -82,6 +57,8 @@ class Spec:
 
     def differences(self, wanted: "Spec") -> dict[str, tuple[Any, Any]]:
         """What makes `wanted` another study: this one's value and that one's, by name."""
+        if type(self) is not type(wanted):
+            return {"kind": (self.kind, wanted.kind)}
         given = {*self.given, *wanted.given}
         mine, theirs = self._identity(given), wanted._identity(given)
         if not (self.code and wanted.code):
@@ -93,27 +70,18 @@ class Spec:
 
     def to_json(self) -> Json:
         plain = {field.name: getattr(self, field.name) for field in fields(self)}
-        parts = {"inputs": vars(self.inputs), "steering": asdict(self.steering)}
-        return plain | parts | {"space": self.space.to_json()}
+        return plain | {"steering": asdict(self.steering), "space": self.space.to_json()}
 
     @classmethod
-    def from_json(cls, stored: Json) -> "Spec":
+    def _from_json(cls, stored: Json, **parts: Any) -> Self:
         steering = stored["steering"] | {"rungs": tuple(stored["steering"]["rungs"])}
-        parts: Json = {
-            "inputs": Inputs(**stored["inputs"]),
-            "space": Space.from_json(stored["space"]),
-            "steering": Steering(**steering),
-            "given": tuple(stored["given"]),
-            "starts": tuple(stored["starts"]),
-        }
-        return cls(**stored | parts)
+        lists = {key: tuple(value) for key, value in stored.items() if isinstance(value, list)}
+        arguments: Json = stored | lists | parts | {"steering": Steering(**steering)}
+        return cls(**arguments)
 
     def _identity(self, given: set[str]) -> Json:
         """Only the dimensions that a command gave count: the others are the study's own affair."""
-        space = {
-            f"param {n}": dimension.written() for n, dimension in self.space.dimensions.items()
-        }
-        facts = {DATA: self.inputs.digest, CODE: self.code, "kind": self.kind}
-        facts |= {"network": self.network}
+        space = {f"param {name}": each.written() for name, each in self.space.dimensions.items()}
         chosen = {name: written for name, written in space.items() if name in given}
-        return facts | self.settings() | {"window": self.window} | chosen
+        facts = {CODE: self.code, "kind": self.kind, "window": self.window}
+        return self.subject() | facts | self.settings() | chosen

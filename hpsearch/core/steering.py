@@ -8,12 +8,13 @@ _RUNG_FACTOR = 3  # each rung has this many times the epochs of the last
 
 @dataclass(frozen=True)
 class Steering:
-    rungs: tuple[int, ...] = ()  # the epochs at which a trial is compared with its peers
+    rungs: tuple[int, ...] = ()  # the steps at which a trial is compared with its peers
     # The share that passes a rung. The first is gentle: so early, a high rate looks better than
     # it ends.
     first_share: float = 2 / 3
     later_share: float = 1 / 3
     peers: int = 256  # the latest trials that one is compared with, so that its cost stays flat
+    fewest_peers: int = 1  # that must have got to a rung before it ends any trial
     leaders: int = 5
     short_patience: int = 10  # epochs, at least, for a trial behind the leaders
     hopeless: float = 10  # a trial has diverged unless it gets within this factor of no training

@@ -1,62 +1,69 @@
-"""A trial on its way to an engine, and what comes back."""
+"""A trial on its way to an objective, and what comes back."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from hpsearch.core.config import Config, Params
-from hpsearch.core.problem import Array, Weights
-from hpsearch.core.steering import Steering
+from hpsearch.core.dimensions import Dimension, Params
+from hpsearch.core.problem import Array
 
 COMPLETE, PRUNED, DIVERGED, FAILED = "complete", "pruned", "diverged", "failed"
 UNFINISHED = "unfinished"
 
 
+class Goal(NamedTuple):
+    name: str
+    direction: str = "minimize"
+
+    @property
+    def sign(self) -> int:
+        """A value times this is a loss: lower is better."""
+        return 1 if self.direction == "minimize" else -1
+
+
 @dataclass(frozen=True)
 class Trial:
-    """All that training depends on, besides the data: it gives the same result anywhere."""
+    """All that a result depends on, besides the objective: it is the same anywhere."""
 
     number: int
-    config: Config
+    params: Params
     seed: tuple[int, ...]
-    folds: tuple[int, ...]  # indices into the problem's splits
-    patience: int = 0
-    cutoffs: Mapping[int, float] = field(
-        default_factory=dict
-    )  # by rung: the penalized loss to beat
-    leading_loss: float = math.inf  # above this, it is pruned soon after it stops gaining
-    finalist: bool = False  # whether to keep the networks
-    steering: Steering = field(default_factory=Steering)
+    cutoffs: Mapping[int, float] = field(default_factory=dict)  # by rung: the loss to beat
+    leading_loss: float = math.inf  # above this, it is behind the leaders
 
 
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    """What a finalist keeps besides its score."""
+@dataclass(frozen=True)
+class Details:
+    """What the user's own code says of a trial."""
 
-    networks: tuple[Weights, ...]  # by fold
-    epochs: tuple[int, ...]  # where the next two were taken
-    train_curve: Array
-    samples: tuple[Array, ...]  # raw outputs for a sample of validation rows
-    sample_rows: Array
+    params: Params  # those that it used, which need not be those proposed
+    dimensions: Mapping[str, Dimension]  # that they were drawn from
+    steps: Sequence[int] = ()  # of the curve's points
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    traceback: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
     number: int
     state: str
-    val_loss: float | None  # None unless complete or pruned
-    epoch: int | None  # where `val_loss` was reached, counting from 1
-    curve: Array  # validation loss after each epoch, averaged over folds
-    parameters: int
-    seconds: float  # spent training, summed over folds
+    values: tuple[float, ...]  # one for each goal; none unless it is complete or pruned
+    best_step: int | None  # where on the curve the value was reached, counting from 1
+    curve: Array  # the first goal's value after each step
+    size: int  # of what the trial made, where a search should prefer less
+    seconds: float  # of work, summed over the trial's parts
     error: str | None = None
-    fitted: Fitted | None = None
+    details: Details | None = None
+    kept: Any = None  # for the objective's own use. It is not stored
 
     @property
-    def ranking_loss(self) -> float:
+    def value(self) -> float | None:
+        return self.values[0] if self.values else None
+
+    def ranking_loss(self, goal: Goal) -> float:
         """Infinite unless the trial is complete, since no other ranks."""
-        return self.val_loss if self.state == COMPLETE and self.val_loss is not None else math.inf
+        return goal.sign * self.values[0] if self.state == COMPLETE else math.inf
 
 
 class Record(NamedTuple):
@@ -64,18 +71,52 @@ class Record(NamedTuple):
 
     number: int
     state: str
-    val_loss: float | None
+    values: tuple[float, ...]
     epoch: int | None
     params: Params
     parameters: int | None
     seconds: float | None
     error: str | None
+    details: Details | None
 
-    def to_json(self) -> dict[str, Any]:
-        return {name: v for name, v in self._asdict().items() if name != "error" or self.error}
+    @property
+    def value(self) -> float | None:
+        return self.values[0] if self.values else None
+
+    @property
+    def val_loss(self) -> float | None:
+        """A network's value."""
+        return self.value
+
+    @property
+    def user_attrs(self) -> Mapping[str, Any]:
+        return self.details.attributes if self.details else {}
+
+    def __repr__(self) -> str:
+        values = ", ".join(f"{value:.6g}" for value in self.values) or self.error or "no value"
+        return f"<trial {self.number}, {self.state}: {values} with {self.params}>"
 
 
-def ranked(records: Iterable[Record]) -> list[Record]:
-    """The complete trials, best first."""
-    complete = (record for record in records if record.state == COMPLETE)
-    return sorted(complete, key=lambda record: (record.val_loss, record.number))
+def ranked(records: Iterable[Record], goals: Sequence[Goal]) -> list[Record]:
+    """The complete trials, best first. With several goals, only the Pareto front."""
+    complete = [record for record in records if record.state == COMPLETE]
+    if len(goals) == 1:
+        return sorted(
+            complete, key=lambda record: (goals[0].sign * record.values[0], record.number)
+        )
+    return [complete[index] for index in front([losses(r.values, goals) for r in complete])]
+
+
+def losses(values: Sequence[float], goals: Sequence[Goal]) -> tuple[float, ...]:
+    return tuple(goal.sign * value for goal, value in zip(goals, values, strict=True))
+
+
+def front(points: Sequence[tuple[float, ...]]) -> list[int]:
+    """The indices of the points that no other beats in every loss, by the first loss."""
+    kept: list[int] = []
+    for index in sorted(range(len(points)), key=points.__getitem__):
+        point = points[index]
+        rivals = (points[other] for other in reversed(kept) if points[other] != point)
+        if not any(all(a <= b for a, b in zip(rival, point, strict=True)) for rival in rivals):
+            kept.append(index)
+    return kept

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from hpsearch.core.config import OWN_NETWORK, Config
+from hpsearch.core.config import CUSTOM_NETWORK, Config
 from hpsearch.core.problem import Array, Problem, Weights
 from hpsearch.core.roles import Roles
 from hpsearch.engine import definition, rules
@@ -19,7 +19,7 @@ def forward(
     config: Config, weights: Weights, roles: Roles, outputs: int, build: Build | None
 ) -> Callable[[Array], Array]:
     """The network as a function from (rows, inputs) to logits, (rows, outputs)."""
-    if config.network == OWN_NETWORK:
+    if config.network == CUSTOM_NETWORK:
         from hpsearch.engine.modules import numpy_function, restored
 
         run = numpy_function(restored(config, weights, roles, outputs, build))

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hpsearch.core.config import OWN_NETWORK, Config
+from hpsearch.core.config import CUSTOM_NETWORK, Config
 from hpsearch.core.errors import InputError
 from hpsearch.core.problem import Array, Weights
 from hpsearch.core.roles import Roles
@@ -79,9 +79,9 @@ def restored(
     """The module that holds a copy of `weights`, in evaluation mode."""
     if config.network == "mlp":
         return Mlp(config, weights, roles).eval()
-    if config.network == OWN_NETWORK:
+    if config.network == CUSTOM_NETWORK:
         assert build is not None
-        module = own_module(build, config, roles.inputs, outputs, seed=0)
+        module = custom_module(build, config, roles.inputs, outputs, seed=0)
     else:
         module = Convolutions(config, roles, outputs)
     try:
@@ -112,7 +112,7 @@ def probe(module: nn.Module, inputs: int, device: str = "cpu") -> Array:
         return module(torch.tensor(x, dtype=torch.float32, device=device)).cpu().numpy()
 
 
-def own_module(build: Build, config: Config, inputs: int, outputs: int, seed: int) -> nn.Module:
+def custom_module(build: Build, config: Config, inputs: int, outputs: int, seed: int) -> nn.Module:
     """Call the user's function, and check what it returns on two rows."""
     with seeded(seed), blaming_the_network():
         module = build(config.params, inputs, outputs)

@@ -1,6 +1,5 @@
 """What every engine provides, and the start that all of them share."""
 
-import ctypes
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,9 +10,9 @@ import numpy as np
 
 from hpsearch.core.config import QUIET_INIT, Config
 from hpsearch.core.linear import LinearFit
+from hpsearch.core.network_spec import NetworkTrial
 from hpsearch.core.problem import Array, Problem, Split, Weights
 from hpsearch.core.roles import LEVEL_WIDTH, SINE_OUTPUTS
-from hpsearch.core.trial import Trial
 
 Build = Callable[..., Any]  # the user's build(params, inputs, outputs) -> nn.Module
 
@@ -24,11 +23,7 @@ class NetworkError(Exception):
     """The user's own network cannot be built or run. Its trial fails; the search goes on."""
 
 
-class Stop(ctypes.c_int64):
-    """Set `value` to 1 and training returns within a batch. Compiled code can read it."""
-
-
-class Stretch(NamedTuple):
+class Epochs(NamedTuple):
     """Some consecutive epochs of one network."""
 
     losses: Array  # validation loss after each, in the target's own units
@@ -40,11 +35,11 @@ class Network(Protocol):
 
     parameters: int
 
-    def advance(self, epochs: int) -> Stretch: ...
+    def advance(self, epochs: int) -> Epochs: ...
 
 
 @dataclass(frozen=True, eq=False)
-class Start:
+class FoldSetup:
     """One fold's starting point, drawn from the trial's seed alone."""
 
     problem: Problem
@@ -54,7 +49,7 @@ class Start:
     key: int  # seeds the weights, picks the first shuffle and keys the dropout masks
 
     @classmethod
-    def of(cls, problem: Problem, trial: Trial, fold: int) -> "Start":
+    def of(cls, problem: Problem, trial: NetworkTrial, fold: int) -> "FoldSetup":
         key = int(np.random.SeedSequence((*trial.seed, fold)).generate_state(1)[0])
         return cls(problem, trial.config, problem.splits[fold], trial.finalist, key)
 

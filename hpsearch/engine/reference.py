@@ -14,11 +14,12 @@ import torch
 from torch import Tensor, nn, optim
 from torch.nn import functional
 
-from hpsearch.core.config import OWN_NETWORK
+from hpsearch.core.config import CUSTOM_NETWORK
+from hpsearch.core.objective import Stop
 from hpsearch.core.problem import Problem, Weights
 from hpsearch.engine import modules, rules
 from hpsearch.engine.definition import Dropout
-from hpsearch.engine.network import PROBE, Build, Start, Stop, Stretch
+from hpsearch.engine.network import PROBE, Build, Epochs, FoldSetup
 
 _OPTIMIZERS: dict[str, Callable[..., optim.Optimizer]] = {
     "sgd": optim.SGD,
@@ -45,14 +46,14 @@ class TorchEngine:
         self.device, self.build = device, build
         self.x = torch.as_tensor(problem.x, device=device)
 
-    def __call__(self, start: Start, stop: Stop) -> "TorchNetwork":
+    def __call__(self, start: FoldSetup, stop: Stop) -> "TorchNetwork":
         return TorchNetwork(self, start, stop)
 
 
 class TorchNetwork:
-    def __init__(self, engine: TorchEngine, start: Start, stop: Stop) -> None:
+    def __init__(self, engine: TorchEngine, start: FoldSetup, stop: Stop) -> None:
         self._engine, self._start, self._stop, self._config = engine, start, stop, start.config
-        self._own = start.config.network == OWN_NETWORK
+        self._own = start.config.network == CUSTOM_NETWORK
         self._epoch = self._step = 0
         self._loss = _LOSSES[start.problem.loss]
         self._y = torch.as_tensor(start.y, device=engine.device)
@@ -62,7 +63,7 @@ class TorchNetwork:
         with self._running():
             self._optimizers = list(self._make_optimizers())
 
-    def advance(self, epochs: int) -> Stretch:
+    def advance(self, epochs: int) -> Epochs:
         losses, history = np.empty(epochs), []
         for index in range(epochs):
             with self._running():
@@ -72,7 +73,7 @@ class TorchNetwork:
                 break
             if self._start.finalist:
                 history.append(self._weights())
-        return Stretch(losses, history.__getitem__)
+        return Epochs(losses, history.__getitem__)
 
     def _weights(self) -> Weights:
         weights = modules.weights_of(self._average)
@@ -86,7 +87,7 @@ class TorchNetwork:
         start, build = self._start, self._engine.build
         roles, outputs = start.problem.roles, start.problem.outputs
         if build and self._own:
-            return modules.own_module(build, self._config, roles.inputs, outputs, seed=start.key)
+            return modules.custom_module(build, self._config, roles.inputs, outputs, seed=start.key)
         return modules.restored(self._config, start.weights(), roles, outputs, None)
 
     def _make_optimizers(self) -> Iterator[optim.Optimizer]:

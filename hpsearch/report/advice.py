@@ -4,42 +4,37 @@ import math
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-from hpsearch.core.config import LR_MULTIPLE, Params
-from hpsearch.core.dimensions import Range
+from hpsearch.core.dimensions import Params, Range
 from hpsearch.core.space import Space
 from hpsearch.core.trial import Record
 
 _FEWEST_TRIALS = 20  # with fewer, the last quarter is a handful of unguided draws
 _WORTHWHILE_GAIN = 0.01
-_FLOORS = {"units": 1, "filters": 1, "kernel_size": 1, "batch_size": 1, "epochs": 1}
 
 
 def edges(space: Space, best: Sequence[Record]) -> dict[str, str]:
     """The hyperparameters whose best values sit at the `low` or `high` end of their range."""
     found = {}
     for name, dimension in space.varied.items():
-        positions = list(_positions(space, name, [record.params for record in best[:3]]))
+        positions = list(
+            _positions(space, name, [space.point(record.params) for record in best[:3]])
+        )
         if not positions:
             continue
         if positions[0] >= 0.9 and median(positions) >= 0.7:
             found[name] = "high"
-        elif (
-            positions[0] <= 0.1
-            and median(positions) <= 0.3
-            and dimension.at(0) != _FLOORS.get(name, 0)
-        ):
+        elif positions[0] <= 0.1 and median(positions) <= 0.3 and dimension.at(0) != 0:
             found[name] = "low"
-    return {"lr" if name == LR_MULTIPLE else name: end for name, end in found.items()}
+    return found
 
 
 def still_improving(best: Sequence[Record], finished: int) -> bool | None:
-    """Whether the last quarter of the trials lowered the best loss. None with too few to say."""
+    """Whether the last quarter of the trials bettered the best value. None with too few to say."""
     if finished < _FEWEST_TRIALS or not best:
         return None
     earlier = next((record for record in best if record.number < finished * 0.75), None)
-    return earlier is None or (best[0].val_loss or 0) < (earlier.val_loss or 0) * (
-        1 - _WORTHWHILE_GAIN
-    )
+    then, now = (earlier and earlier.value) or 0, best[0].value or 0
+    return earlier is None or abs(then - now) > _WORTHWHILE_GAIN * abs(then)
 
 
 def _positions(space: Space, name: str, trials: list[Params]) -> Iterator[float]:
@@ -48,11 +43,7 @@ def _positions(space: Space, name: str, trials: list[Params]) -> Iterator[float]
     if not isinstance(dimension, Range) and (not dimension.ordered or len(dimension.values) < 3):
         return
     for params in trials:
-        if name == LR_MULTIPLE:
-            value = space.multiple(params)
-        elif name in params:
-            value = float(params[name])
-        else:
+        if not isinstance(value := params.get(name), int | float):
             return
         if isinstance(dimension, Range):
             low, high, value = map(

@@ -8,14 +8,14 @@ from hpsearch.core import sealed
 from hpsearch.core.problem import Array
 from hpsearch.report import charts
 from hpsearch.report.charts import Chart, axis, chart
-from hpsearch.report.summary import Summary
+from hpsearch.report.network_summary import NetworkSummary
 
 _MOST_POINTS, _MOST_TARGETS, _MOST_CURVES = 3000, 6, 7
 _DIAGONAL = charts.guide([0, 1], [0, 1])
 _FPR, _TPR = axis("false-positive rate"), axis("true-positive rate")
 
 
-def columns(summary: Summary) -> Iterator[Chart]:
+def columns(summary: NetworkSummary) -> Iterator[Chart]:
     if reliance := summary.verdict.get("reliance"):
         caption = (
             "How much the best finalist's loss on validation rows rises when a column is shuffled."
@@ -35,7 +35,7 @@ def columns(summary: Summary) -> Iterator[Chart]:
         )
 
 
-def overfitting(summary: Summary) -> Iterator[Chart]:
+def overfitting(summary: NetworkSummary) -> Iterator[Chart]:
     traces = []
     for index, finalist in enumerate(summary.verdict.get("finalists", [])[:_MOST_CURVES]):
         name, tint = f"trial {finalist['number']}", charts.color(index)
@@ -75,7 +75,7 @@ def overfitting(summary: Summary) -> Iterator[Chart]:
         )
 
 
-def mistakes(summary: Summary) -> Iterator[Chart]:
+def mistakes(summary: NetworkSummary) -> Iterator[Chart]:
     if summary.final is None or "test" not in summary.verdict:
         return
     evidence, kind = sealed.load(summary.final.evidence)[0], summary.study.spec.kind
@@ -108,7 +108,7 @@ def _residuals(name: str, actual: Array, predicted: Array) -> Iterator[Chart]:
     yield chart("Residuals", "", traces, said, axis("actual less predicted"))
 
 
-def _threshold_curves(summary: Summary) -> Iterator[Chart]:
+def _threshold_curves(summary: NetworkSummary) -> Iterator[Chart]:
     if not (curves := summary.verdict["curves"]):
         return
     at, name = (
@@ -124,7 +124,7 @@ def _threshold_curves(summary: Summary) -> Iterator[Chart]:
     yield chart("Precision and recall", "", [trade, mark], axis("recall"), axis("precision"))
 
 
-def _confusion(summary: Summary) -> Chart:
+def _confusion(summary: NetworkSummary) -> Chart:
     counts, classes = (
         np.array(summary.verdict["test"]["metrics"]["confusion"]),
         summary.study.about["classes"],

@@ -1,22 +1,22 @@
 """What optuna-dashboard shows of a study: its attributes and its Markdown note."""
 
 from hpsearch.report import terminal
+from hpsearch.report.network_summary import NetworkSummary
 from hpsearch.report.summary import Summary
 from hpsearch.report.text import figure, span
 
 
 def attributes(summary: Summary) -> dict[str, str]:
     """With the study's id, these are the five that the dashboard has room for."""
-    test, best = summary.verdict.get("test"), summary.best[:1]
+    best = ", ".join(f"{n} {figure(v)}" for r in summary.best[:1] for n, v in r.params.items())
+    if not isinstance(summary, NetworkSummary):
+        return {"best": best, "objective": summary.subject}
+    test = summary.verdict.get("test")
     score = (
         test and f"{summary.loss} {figure(test['loss'])} (95% interval {span(test['interval'])})"
     )
-    return {
-        "verdict": summary.sentence or "not tested",
-        "test score": score or "not tested",
-        "best": ", ".join(f"{n} {figure(v)}" for record in best for n, v in record.params.items()),
-        "data": summary.data,
-    }
+    tested = {"verdict": summary.sentence or "not tested", "test score": score or "not tested"}
+    return tested | {"best": best, "data": summary.subject}
 
 
 def markdown(summary: Summary) -> str:

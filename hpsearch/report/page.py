@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
 from hpsearch.core.request import command, with_paths
 from hpsearch.report import model_charts, search_charts
+from hpsearch.report.network_summary import BASELINES, NetworkSummary
 from hpsearch.report.summary import Rows, Summary
 from hpsearch.report.text import figure
 
@@ -22,35 +24,41 @@ def render(summaries: Sequence[Summary]) -> str:
     )
     environment.filters["figure"] = figure
     template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
-    layers = [
-        [x["layer"], " × ".join(map(str, x["shape"])), x["parameters"]]
-        for x in summary.verdict.get("layers", ())
-    ]
     return template.render(
         summary=summary,
-        leaderboard=summary.leaderboard(_LEADERS),
-        layers=layers and [["layer", "weights", "parameters"], *layers],
+        leaderboard=summary.leaderboard(_LEADERS) if summary.best else None,
         # The page is for sending on, and the folders of this machine are not.
         command=command(with_paths(summary.repeating_options(), lambda path: Path(path).name)),
         comparison=_comparison(summaries) if len(summaries) > 1 else None,
-        same_data=len({each.study.spec.inputs.digest for each in summaries}) == 1,
-        mattered=[*search_charts.what_mattered(summary), *model_charts.columns(summary)],
+        same_data=len({repr(each.study.spec.subject()) for each in summaries}) == 1,
+        mattered=list(search_charts.what_mattered(summary)),
+        fronts=list(search_charts.fronts(summary)),
         progress=list(search_charts.progress(summaries)),
-        overfitting=list(model_charts.overfitting(summary)),
-        mistakes=list(model_charts.mistakes(summary)),
+        model=_model(summary) if isinstance(summary, NetworkSummary) else None,
         plotly=files("plotly").joinpath("package_data", "plotly.min.js").read_text("utf-8"),
     )
 
 
+def _model(summary: NetworkSummary) -> dict[str, Any]:
+    verdict = summary.verdict
+    layers = [
+        [x["layer"], " × ".join(map(str, x["shape"])), x["parameters"]]
+        for x in verdict.get("layers", ())
+    ]
+    return {
+        "layers": layers and [["layer", "weights", "parameters"], *layers],
+        "baselines": {BASELINES[n]: text for n, text in verdict.get("baselines_are", {}).items()},
+        "columns": list(model_charts.columns(summary)),
+        "overfitting": list(model_charts.overfitting(summary)),
+        "mistakes": list(model_charts.mistakes(summary)),
+    }
+
+
 def _comparison(summaries: Sequence[Summary]) -> Rows:
-    rows: Rows = [["study", "sampler", "trials", "seconds", "loss", "best validation", "test"]]
+    rows: Rows = [["study", "sampler", "trials", "seconds", "measure", "best", "test"]]
     for each in summaries:
         seconds = float(sum(trial.seconds or 0 for trial in each.trials))
-        losses = (
-            each.best[0].val_loss if each.best else None,
-            each.verdict.get("test", {}).get("loss"),
-        )
-        rows.append(
-            [each.study.name, each.study.spec.sampler, each.finished, seconds, each.loss, *losses]
-        )
+        test = each.verdict.get("test") if isinstance(each, NetworkSummary) else None
+        scores = each.measures[0], each.best[0].value if each.best else None, test and test["loss"]
+        rows.append([each.study.name, each.study.spec.sampler, each.finished, seconds, *scores])
     return rows

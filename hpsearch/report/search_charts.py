@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, combinations
 
 import numpy as np
 import optuna
@@ -12,6 +12,7 @@ from hpsearch.core.dimensions import Choice, Dimension
 from hpsearch.core.trial import COMPLETE, PRUNED, UNFINISHED, Record
 from hpsearch.report import charts
 from hpsearch.report.charts import Chart, Json, axis, chart
+from hpsearch.report.network_summary import NetworkSummary
 from hpsearch.report.summary import Summary
 from hpsearch.report.text import figure
 from hpsearch.store.distributions import distribution_json
@@ -22,61 +23,91 @@ _FEWEST_FOR_IMPORTANCE, _MOST_FOR_IMPORTANCE = 10, 2000
 
 
 def what_mattered(summary: Summary) -> Iterator[Chart]:
-    scored = [trial for trial in summary.trials if trial.val_loss is not None]
-    space = summary.study.spec.space.shown
+    scored = [trial for trial in summary.trials if trial.values]
+    space = summary.space.shown
     varied = {n: d for n, d in space.items() if len({t.params.get(n) for t in scored} - {None}) > 1}
     if len(varied) > 1 and len(scored) >= _FEWEST_FOR_IMPORTANCE:
         caption = "Optuna's PED-ANOVA: how much each sets the best trials apart from the rest."
         yield charts.bars(
-            "Hyperparameter importance", caption, _importances(scored, varied), "importance"
+            "Hyperparameter importance",
+            caption,
+            _importances(scored, varied, summary.study.spec.goals[0].sign),
+            "importance",
         )
-    if summary.study.spec.sampler == "grid" and {"units", "lr"} <= varied.keys():
+    is_grid = summary.study.spec.sampler == "grid" and {"units", "lr"} <= varied.keys()
+    if is_grid and isinstance(summary, NetworkSummary):
         yield _grid_map(summary, scored)
     for name, dimension in varied.items():
-        yield _slice(summary, [trial for trial in scored if name in trial.params], name, dimension)
+        yield _slice(
+            summary, [trial for trial in scored if _has(trial, name, dimension)], name, dimension
+        )
+
+
+def fronts(summary: Summary) -> Iterator[Chart]:
+    """For several goals: each pair of them."""
+    ahead = {trial.number for trial in summary.best}
+    behind = [t for t in summary.trials if t.state == COMPLETE and t.number not in ahead]
+    groups = ("other trials", behind, charts.GREY), ("Pareto front", summary.best, charts.color(0))
+    for (i, across), (j, up) in combinations(enumerate(summary.measures), 2):
+        traces = [
+            charts.dots(name, [t.values[i] for t in some], [t.values[j] for t in some], tint)
+            | {"text": [f"trial {t.number}" for t in some], "hoverinfo": "text+x+y"}
+            for name, some, tint in groups
+        ]
+        yield chart(f"{up.capitalize()} against {across}", "", traces, axis(across), axis(up))
 
 
 def progress(summaries: Sequence[Summary]) -> Iterator[Chart]:
-    """Studies of one loss share a pair of charts."""
-    for loss in dict.fromkeys(summary.loss for summary in summaries):
+    """Studies with one first goal share a pair of charts."""
+    for goal in dict.fromkeys(summary.study.spec.goals[0] for summary in summaries):
         lines: tuple[list[Json], list[Json]] = [], []
         for index, summary in enumerate(summaries):
-            if summary.loss == loss and summary.best:
-                *axes, losses = _records_broken(summary)
+            if summary.study.spec.goals[0] == goal and summary.best:
+                *axes, values = _records_broken(summary)
+                title, name = f"best {summary.measures[0]}", summary.study.name
                 for traces, x in zip(lines, axes, strict=True):
-                    traces.append(
-                        charts.line(summary.study.name, x, losses, charts.color(index), shape="hv")
-                    )
+                    traces.append(charts.line(name, x, values, charts.color(index), shape="hv"))
         if lines[0]:
-            y = _loss_axis(f"best validation {loss}", [v for trace in lines[0] for v in trace["y"]])
-            yield chart("Best loss against trials", "", lines[0], axis("trials"), y)
-            caption = "Seconds spent training, summed over cores."
-            yield chart("Best loss against time", caption, lines[1], axis("seconds", log=True), y)
+            y = _loss_axis(title, [value for trace in lines[0] for value in trace["y"]])
+            yield chart("The best against trials", "", lines[0], axis("trials"), y)
+            caption = "Seconds spent on trials, summed over cores."
+            yield chart("The best against time", caption, lines[1], axis("seconds", log=True), y)
+
+
+def _has(trial: Record, name: str, dimension: Dimension) -> bool:
+    return name in trial.params and trial.params[name] in dimension
 
 
 def _records_broken(summary: Summary) -> tuple[list[float], list[float], list[float]]:
     """Trials and seconds so far, and the best loss, at each new best and at the end."""
     finished = [trial for trial in summary.trials if trial.state != UNFINISHED]
     seconds = list(accumulate(trial.seconds or 0 for trial in finished))
-    losses = [t.val_loss if t.state == COMPLETE else math.inf for t in finished]
+    sign = summary.study.spec.goals[0].sign
+    losses = [sign * t.values[0] if t.state == COMPLETE else math.inf for t in finished]
     best = np.minimum.accumulate(np.array(losses))
     points = sorted(
         {*np.flatnonzero(best < np.append(math.inf, best[:-1])).tolist(), len(best) - 1}
     )
-    return [n + 1 for n in points], [seconds[n] for n in points], best[points].tolist()
+    return [n + 1 for n in points], [seconds[n] for n in points], (sign * best[points]).tolist()
 
 
-def _importances(scored: list[Record], varied: dict[str, Dimension]) -> dict[str, float]:
+def _importances(scored: list[Record], varied: dict[str, Dimension], sign: int) -> dict[str, float]:
     known = {
         name: optuna.distributions.json_to_distribution(distribution_json(d))
         for name, d in varied.items()
     }
     study = study_in_memory()
     for trial in scored[:: len(scored) // _MOST_FOR_IMPORTANCE + 1]:
-        params = {name: trial.params[name] for name in varied if name in trial.params}
+        params = {
+            name: trial.params[name]
+            for name, dimension in varied.items()
+            if _has(trial, name, dimension)
+        }
         spaces = {name: known[name] for name in params}
         study.add_trial(
-            optuna.trial.create_trial(params=params, distributions=spaces, value=trial.val_loss)
+            optuna.trial.create_trial(
+                params=params, distributions=spaces, value=sign * trial.values[0]
+            )
         )
     with warnings.catch_warnings(action="ignore"):
         evaluator = optuna.importance.PedAnovaImportanceEvaluator()
@@ -101,7 +132,7 @@ def _slice(summary: Summary, trials: list[Record], name: str, dimension: Dimensi
     ):
         if some := [trial for trial in trials if trial.state == state]:
             dots = charts.dots(
-                state, [place(t) for t in some], [t.val_loss for t in some], tint, symbol=symbol
+                state, [place(t) for t in some], [t.value for t in some], tint, symbol=symbol
             )
             traces.append(
                 dots | {"text": [f"trial {t.number}" for t in some], "hoverinfo": "text+y"}
@@ -111,11 +142,11 @@ def _slice(summary: Summary, trials: list[Record], name: str, dimension: Dimensi
         if listed
         else axis(name, getattr(dimension, "log", False))
     )
-    y = _loss_axis(f"validation {summary.loss}", [trial.val_loss or 0 for trial in trials])
-    return chart(f"Loss against {name}", "", traces, x, y)
+    y = _loss_axis(summary.measures[0], [trial.values[0] for trial in trials])
+    return chart(f"Results against {name}", "", traces, x, y)
 
 
-def _grid_map(summary: Summary, scored: list[Record]) -> Chart:
+def _grid_map(summary: NetworkSummary, scored: list[Record]) -> Chart:
     worst_first = sorted(
         (t for t in scored if "units" in t.params), key=lambda t: -(t.val_loss or 0)
     )

@@ -3,7 +3,8 @@
 import textwrap
 from typing import Any
 
-from hpsearch.core.trial import Record
+from hpsearch.core.verdict import Verdict
+from hpsearch.report.network_summary import NetworkSummary
 from hpsearch.report.summary import Summary
 from hpsearch.report.text import aligned, figure, printable
 
@@ -12,28 +13,25 @@ _MOST_CLASSES, _MOST_WEIGHTS = 4, 12
 
 
 def report(summary: Summary, top: int) -> str:
-    verdict = summary.verdict
-    sections = [_wrapped(f"{summary.study.name}, {summary.headline}", summary.data)]
     about = summary.study.about
-    sections[0] += _wrapped(
-        " ".join(about["notes"]), *(f"Warning: {w}." for w in about["warnings"])
-    )
+    warnings = (f"Warning: {warning}." for warning in about.get("warnings", ()))
+    heading = [f"{summary.study.name}, {summary.headline}", summary.subject]
+    sections = [_wrapped(*heading, " ".join(about.get("notes", ())), *warnings)]
     if summary.best:
-        sections.append(
-            _leaders(summary, top) + _wrapped(summary.ensemble or "", *_structure(verdict))
-        )
-    if "test" in verdict:
-        scores = aligned(summary.scoreboard(), left=1)
-        sections.append(_beside(scores, _confusion(summary)) + _wrapped(*summary.metric_lines()))
+        sections.append(_leaders(summary, top))
+    if isinstance(summary, NetworkSummary):
+        sections[-1] += _wrapped(summary.ensemble or "", *_structure(summary.verdict))
+        if "test" in summary.verdict:
+            scores = _beside(aligned(summary.scoreboard(), left=1), _confusion(summary))
+            sections.append(scores + _wrapped(*summary.metric_lines()))
     sections.append(_wrapped(summary.sentence or "", *summary.remarks()))
     return printable("\n\n".join("\n".join(lines) for lines in sections if lines))
 
 
 def trial_columns(summary: Summary) -> dict[str, list[Any]]:
     """Every trial, by column. A hyperparameter cannot take a fixed column's name."""
-    fixed = [name for name in Record._fields if name not in ("params", "error")]
-    columns = {name: [getattr(trial, name) for trial in summary.trials] for name in fixed}
-    for name in summary.study.spec.space.shown:
+    columns = summary.columns()
+    for name in summary.space.shown:
         heading = f"param_{name}" if name in columns else name
         columns[heading] = [trial.params.get(name) for trial in summary.trials]
     return columns
@@ -44,7 +42,7 @@ def _leaders(summary: Summary, top: int) -> list[str]:
     header, *rows = summary.leaderboard(top)
     if len((lines := aligned([header, *rows]))[0]) <= _WIDTH + 20:
         return lines
-    fixed = summary.study.spec.space.dimensions.keys() - summary.study.spec.space.varied.keys()
+    fixed = summary.space.dimensions.keys() - summary.space.varied.keys()
     lines = []
     for first in range(0, len(rows), _TRIALS_ABREAST):
         table = zip(header, *rows[first : first + _TRIALS_ABREAST], strict=True)
@@ -53,7 +51,7 @@ def _leaders(summary: Summary, top: int) -> list[str]:
     return lines[1:] + (_wrapped(f"In every trial: {', '.join(values)}.") if fixed else [])
 
 
-def _structure(verdict: dict[str, Any]) -> list[str]:
+def _structure(verdict: Verdict) -> list[str]:
     if not verdict:
         return []
     layers = (
@@ -72,10 +70,10 @@ def _structure(verdict: dict[str, Any]) -> list[str]:
     return lines
 
 
-def _confusion(summary: Summary) -> list[str]:
+def _confusion(summary: NetworkSummary) -> list[str]:
     """For a few classes; the page and the JSON hold it for any number."""
     matrix, classes = (
-        summary.verdict["test"]["metrics"].get("confusion"),
+        summary.verdict["test"]["metrics"].get("confusion", ()),
         summary.study.about["classes"],
     )
     if summary.study.spec.kind != "multiclass" or len(classes) > _MOST_CLASSES:

@@ -1,1 +1,1 @@
-"""Deciding what to train, running it, and judging the outcome."""
+"""The search itself: samplers, pruning, the runner and its pools. It knows only an objective."""

@@ -1,4 +1,4 @@
-"""The search loop: claim trials, train them, store what finishes, until the budget is met."""
+"""The search loop: claim trials, run them, store what finishes, until the budget is met."""
 
 import math
 import time
@@ -7,13 +7,13 @@ from concurrent.futures import Future
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
-from hpsearch.core.config import Params
+from hpsearch.core.dimensions import Params
 from hpsearch.core.errors import StorageError
 from hpsearch.core.trial import Result
 from hpsearch.search.history import History
 from hpsearch.search.samplers import Sampler
 from hpsearch.search.workers.pool import Pool
-from hpsearch.store.ledger import Ledger, News
+from hpsearch.store.ledger import Ledger, Updates
 
 # These pace the work. They cannot change its results.
 _POLL_SECONDS = 0.25  # between looks at the store, while busy
@@ -39,18 +39,18 @@ class Runner:
         self._trial_seconds = _QUEUED_SECONDS
 
     def run(self) -> Generator[Result, None, None]:
-        """Yield every result of the study once it is stored, whichever process trained it."""
+        """Yield every result of the study once it is stored, whichever process ran it."""
         try:
-            yield from self._take(self._ledger.news())
+            yield from self._take(self._ledger.updates())
             self.total = max(self.total, len(self.history))
             while not self.stopped and (self._unsaved or self.history.settled < self.total):
                 if self._shared:
-                    yield from self._take(self._ledger.news())
+                    yield from self._take(self._ledger.updates())
                 proposals = self._propose()
-                news = self._ledger.exchange(self._unsaved, proposals, room=self._room)
+                updates = self._ledger.exchange(self._unsaved, proposals, room=self._room)
                 saved, self._unsaved = self._unsaved, []
                 yield from saved
-                yield from self._take(news)
+                yield from self._take(updates)
                 self._wait()
         except StorageError:
             raise
@@ -85,16 +85,16 @@ class Runner:
         history.forget_points_from(first)  # they are the study's only once the store says so
         return proposals
 
-    def _take(self, news: News) -> Iterator[Result]:
-        self.stopped, self._shared = news.stopped, news.shared
-        for point in news.points:
+    def _take(self, updates: Updates) -> Iterator[Result]:
+        self.stopped, self._shared = updates.stopped, updates.shared
+        for point in updates.points:
             self.history.add_point(point)
-        for result in news.results:
-            if result.number not in self.history.scores:
+        for result in updates.results:
+            if result.number not in self.history.losses:
                 self.history.add_result(result)
                 yield result
-        for number in sorted(news.claimed - self._in_flight):
-            if number not in self.history.scores:
+        for number in sorted(updates.claimed - self._in_flight):
+            if number not in self.history.losses:
                 self._in_flight.add(number)
                 future = self._pool.submit(self.history.trial(number))
                 future.add_done_callback(self._finished.put)
@@ -117,7 +117,7 @@ class Runner:
     def _collect(self, result: Result) -> None:
         self._in_flight.discard(result.number)
         self._trial_seconds += 0.2 * (max(result.seconds, 1e-4) - self._trial_seconds)
-        if result.number not in self.history.scores:  # or our lease ran out, and another won
+        if result.number not in self.history.losses:  # or our lease ran out, and another won
             self._unsaved.append(result)
             self.history.add_result(result)
 

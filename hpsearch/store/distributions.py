@@ -12,7 +12,8 @@ def distribution_json(dimension: Dimension) -> str:
             {"name": "CategoricalDistribution", "attributes": {"choices": dimension.values}}
         )
     name, step = ("IntDistribution", 1) if dimension.integer else ("FloatDistribution", None)
-    attributes = {"low": dimension.low, "high": dimension.high, "log": dimension.log, "step": step}
+    ends = {"low": dimension.low, "high": dimension.high}
+    attributes = ends | {"log": dimension.log, "step": dimension.step or step}
     return json.dumps({"name": name, "attributes": attributes})
 
 

@@ -14,13 +14,13 @@ from typing import Any, Self
 
 from sqlalchemy import Connection, Integer, Row, String, bindparam, func, select
 
-from hpsearch.core.config import Params
+from hpsearch.core.dimensions import Params
 from hpsearch.core.errors import StorageError
 from hpsearch.core.trial import UNFINISHED, Result
 from hpsearch.store import leases, mirror, optuna_schema, studies
 from hpsearch.store.database import Database
-from hpsearch.store.records import CURVE_TYPE, Final, result_of
-from hpsearch.store.schema import claims, models, stamp, trials
+from hpsearch.store.records import StoredModel, columns_of, result_of
+from hpsearch.store.schema import claims, models, trials
 from hpsearch.store.schema import studies as study_rows
 
 _PARTING_SECONDS = 0.3  # to give claims back; failing that, they lapse
@@ -44,7 +44,7 @@ _CHANGE = trials.update().where(trials.c.study == _ID, trials.c.number == bindpa
 
 
 @dataclass(frozen=True)
-class News:
+class Updates:
     """What has changed since this process last heard."""
 
     points: list[Params]  # of new trials, by number
@@ -75,28 +75,30 @@ class Ledger:
         with suppress(StorageError):
             self.database.write(self._give_back, _PARTING_SECONDS)
 
-    def news(self) -> News:
-        def work(connection: Connection) -> News:
+    def updates(self) -> Updates:
+        def work(connection: Connection) -> Updates:
             studies.link(connection, self.study)  # raises if it was deleted
-            return self._news(connection, set())
+            return self._updates(connection, set())
 
         return self._heard(self.database.read(work), [])
 
-    def exchange(self, results: Sequence[Result], proposals: Sequence[Params], room: int) -> News:
+    def exchange(
+        self, results: Sequence[Result], proposals: Sequence[Params], room: int
+    ) -> Updates:
         """Store `results`, then claim up to `room` trials: lapsed ones first, then `proposals`.
 
         The proposals are for the numbers after those heard of, and are dropped if these are taken.
         """
         if not results and not proposals and not (room > 0 and self.database.read(self._lapsed)):
-            return self.news()
+            return self.updates()
         saved = {result.number for result in results}
 
-        def work(connection: Connection) -> News:
+        def work(connection: Connection) -> Updates:
             study_id = self._follow(connection)
             self._store(connection, results)
             adopted = self._adopt(connection, room)
             self._add(connection, study_id, proposals[: max(0, room - adopted)])
-            return self._news(connection, saved)
+            return self._updates(connection, saved)
 
         return self._heard(self.database.write(work), results)
 
@@ -117,10 +119,9 @@ class Ledger:
     def has_model(self, key: str) -> bool:
         return self.database.read(lambda c: c.scalar(_MODEL_KEY, self._key)) == key
 
-    def store_model(self, final: Final) -> None:
+    def store_model(self, final: StoredModel) -> None:
         def work(connection: Connection) -> None:
             self._follow(connection)
-            stamp(connection)
             connection.execute(models.delete().where(models.c.study == self.study.id))
             row = vars(final) | {"study": self.study.id, "verdict": json.dumps(final.verdict)}
             connection.execute(models.insert(), row)
@@ -145,8 +146,10 @@ class Ledger:
         """The first result for a trial stands. A process that lost its lease adds no second one."""
         ids = self._unfinished(connection, [result.number for result in results])
         if first := {ids[r.number]: r for r in results if r.number in ids}:
-            mirror.finish_trials(connection, first, self._best_loss)
-            connection.execute(_CHANGE, [self._key | _columns(r) for r in first.values()])
+            mirror.finish_trials(connection, first, self.study.spec, self._best_loss)
+            connection.execute(
+                _CHANGE, [self._key | {"n": r.number} | columns_of(r) for r in first.values()]
+            )
             connection.execute(_UNCLAIM, self._key | {"numbers": list(ids)})
 
     def _adopt(self, connection: Connection, room: int) -> int:
@@ -177,7 +180,7 @@ class Ledger:
         lease = self._owner.lease() | {"study": self.study.id}
         connection.execute(claims.insert(), [lease | {"number": number} for number in numbers])
 
-    def _news(self, connection: Connection, saved: set[int]) -> News:
+    def _updates(self, connection: Connection, saved: set[int]) -> Updates:
         held = [claim for claim in connection.execute(_CLAIMS, self._key) if claim.number >= 0]
         rows = connection.execute(_TRIALS_FROM, self._key | {"first": self._known}).all()
         points = [json.loads(row.point) for row in rows]
@@ -186,15 +189,15 @@ class Ledger:
         results = [result_of(row) for row in rows if row.state != UNFINISHED]
         mine = {claim.number for claim in held if self._is_mine(claim)}
         stopped = connection.execute(_STUDY, self._key).one().status == studies.STOPPED
-        return News(points, results, mine, bool(results) or len(mine) < len(held), stopped)
+        return Updates(points, results, mine, bool(results) or len(mine) < len(held), stopped)
 
-    def _heard(self, news: News, saved: Sequence[Result]) -> News:
-        self._pending |= set(range(self._known, self._known + len(news.points)))
-        for result in (*saved, *news.results):
+    def _heard(self, updates: Updates, saved: Sequence[Result]) -> Updates:
+        self._pending |= set(range(self._known, self._known + len(updates.points)))
+        for result in (*saved, *updates.results):
             self._pending.discard(result.number)
-            self._best_loss = min(self._best_loss, result.ranking_loss)
-        self._known += len(news.points)
-        return news
+            self._best_loss = min(self._best_loss, result.ranking_loss(self.study.spec.goals[0]))
+        self._known += len(updates.points)
+        return updates
 
     def _follow(self, connection: Connection) -> int:
         """Optuna's id for the study. After a rename, which copies it, catch the copy up."""
@@ -214,10 +217,10 @@ class Ledger:
         late = [row for row in rows if row.state != UNFINISHED and row.number not in finished]
         if late:
             results = {ids[row.number]: result_of(row) for row in late}
-            mirror.finish_trials(connection, results, self._best_loss)
+            mirror.finish_trials(connection, results, self.study.spec, self._best_loss)
         if moves := [self._key | {"n": row.number, "trial_id": ids[row.number]} for row in rows]:
             connection.execute(_CHANGE, moves)
-        mirror.name_loss(connection, study_id, self.study.spec.loss)
+        mirror.name_goals(connection, study_id, self.study.spec.goals)
         studies.update(connection, self.study.id, study_id=study_id)
 
     def _lapsed(self, connection: Connection) -> list[int]:
@@ -251,9 +254,3 @@ class Ledger:
         while not self._closed.wait(self._owner.seconds / 4):
             with suppress(StorageError):  # the runner meets the same failure, and reports it
                 self.database.write(lambda c: self._extend(c, self._owner.lease()))
-
-
-def _columns(result: Result) -> dict[str, Any]:
-    names = ("state", "val_loss", "epoch", "parameters", "seconds", "error")
-    curve = result.curve.astype(CURVE_TYPE).tobytes()
-    return {name: getattr(result, name) for name in names} | {"n": result.number, "curve": curve}

@@ -5,7 +5,8 @@ The values here are those of the release that wrote the format. They never follo
 
 from typing import Any
 
-Json = dict[str, Any]
+from hpsearch.core.network_spec import NetworkSpec
+from hpsearch.core.spec import Json, Spec
 
 _LOG_RANGES = {"units", "filters", "lr", "lr_multiple", "l1", "l2", "batch_size", "epochs"}
 _LINEAR_RANGES = {"kernel_size", "depth", "dropout", "lr_decay"}
@@ -22,6 +23,7 @@ _STEERING = {
     "first_share": 2 / 3,
     "later_share": 1 / 3,
     "peers": 256,
+    "fewest_peers": 1,
     "leaders": 5,
     "short_patience": 10,
     "hopeless": 10,
@@ -36,9 +38,10 @@ _STEERING = {
 }
 
 
-def current_spec(stored: Json, options: Json) -> Json:
-    """What `Spec.from_json` takes. `options` are those stored with the study."""
-    return stored if "inputs" in stored else _from_format_1(dict(stored), options)
+def spec_from(stored: Json, options: Json) -> Spec:
+    """From a row of any format, and the options that are stored beside it."""
+    is_format_1 = "steering" not in stored
+    return NetworkSpec.from_json(_from_format_1(dict(stored), options) if is_format_1 else stored)
 
 
 def _from_format_1(spec: Json, options: Json) -> Json:

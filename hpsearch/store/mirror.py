@@ -1,15 +1,16 @@
 """Writing a study into Optuna's tables, in batches, as Optuna itself would."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import Connection, Table, bindparam, select
 
-from hpsearch.core.config import Params
+from hpsearch.core.dimensions import Params
 from hpsearch.core.space import Space
-from hpsearch.core.trial import COMPLETE, DIVERGED, FAILED, PRUNED, Result
+from hpsearch.core.spec import Spec
+from hpsearch.core.trial import COMPLETE, DIVERGED, FAILED, PRUNED, Goal, Result
 from hpsearch.store import optuna_schema as tables
 from hpsearch.store.distributions import distribution_json, stored_value
 
@@ -18,6 +19,7 @@ ID_ATTRIBUTE = "hpsearch id"
 # A diverged trial is pruned with no value: Optuna's samplers learn from it, and no plot draws it.
 _STATES = {COMPLETE: "COMPLETE", PRUNED: "PRUNED", DIVERGED: "PRUNED", FAILED: "FAIL"}
 _CURVES, _CURVE_POINTS = 300, 20  # the dashboard slows down with more of either
+_REPORTED_POINTS = 1000
 _NOTE, _NOTE_VERSION, _NOTE_PIECE = "dashboard:note_str:", "dashboard:note_ver", 2045
 
 _OF_STUDY = (tables.directions, tables.study_user_attributes, tables.study_system_attributes)
@@ -29,14 +31,17 @@ _UPDATE = tables.trials.update().where(tables.trials.c.trial_id == bindparam("id
 _CLEAR = [t.delete().where(t.c.trial_id.in_(bindparam("ids", expanding=True))) for t in _OF_RESULT]
 
 
-def create_study(connection: Connection, name: str, id: str, loss: str) -> int:
+def create_study(connection: Connection, name: str, id: str, goals: Sequence[Goal]) -> int:
     adding = tables.studies.insert().values(study_name=name).returning(tables.studies.c.study_id)
     study_id = connection.execute(adding).scalar_one()
     _delete_contents(connection, study_id)  # SQLite reuses ids, and does not enforce foreign keys
-    direction = {"study_id": study_id, "direction": "MINIMIZE", "objective": 0}
-    connection.execute(tables.directions.insert(), direction)
+    directions = [
+        {"study_id": study_id, "direction": goal.direction.upper(), "objective": index}
+        for index, goal in enumerate(goals)
+    ]
+    connection.execute(tables.directions.insert(), directions)
     set_attributes(connection, study_id, {ID_ATTRIBUTE: id})
-    name_loss(connection, study_id, loss)
+    name_goals(connection, study_id, goals)
     return study_id
 
 
@@ -45,8 +50,8 @@ def delete_study(connection: Connection, study_id: int) -> None:
     connection.execute(tables.studies.delete().where(tables.studies.c.study_id == study_id))
 
 
-def name_loss(connection: Connection, study_id: int, loss: str) -> None:
-    names = {"study:metric_names": [f"validation {loss.replace('_', ' ')}"]}
+def name_goals(connection: Connection, study_id: int, goals: Sequence[Goal]) -> None:
+    names = {"study:metric_names": [goal.name for goal in goals]}
     set_attributes(connection, study_id, names, tables.study_system_attributes)
 
 
@@ -96,6 +101,7 @@ def add_trials(
     rows = [
         (ids[number], name, stored_value(space.shown[name], value), distributions[name])
         for number, params in trials.items()
+        if not space.is_open  # or they are known only once it has run
         for name, value in params.items()
     ]
     _insert(connection, tables.params, rows)
@@ -109,16 +115,23 @@ def set_running(connection: Connection, ids: Iterable[int], running: bool) -> No
         connection.execute(_UPDATE, rows)
 
 
-def finish_trials(connection: Connection, results: Mapping[int, Result], best_loss: float) -> None:
+def finish_trials(
+    connection: Connection, results: Mapping[int, Result], spec: Spec, best_loss: float
+) -> None:
     """`results` are by trial id. In a long study, only those that reach `best_loss` get a curve."""
     for clearing in _CLEAR:  # the dashboard lets anyone give a running trial a value
         connection.execute(clearing, {"ids": list(results)})
-    scored = {id: result for id, result in results.items() if result.val_loss is not None}
-    _insert(connection, tables.values, [(id, 0, r.val_loss, "FINITE") for id, r in scored.items()])
+    if spec.space.is_open:
+        _insert(
+            connection, tables.params, [(id, *p) for id, r in results.items() for p in _used(r)]
+        )
+    values = [(id, *value, "FINITE") for id, r in results.items() for value in enumerate(r.values)]
+    _insert(connection, tables.values, values)
     points = [
         (id, *point, "FINITE")
-        for id, result in scored.items()
-        if result.number < _CURVES or (result.val_loss or 0) <= best_loss
+        for id, result in results.items()
+        if result.values and len(result.curve)
+        if result.number < _CURVES or spec.goals[0].sign * result.values[0] <= best_loss
         for point in _curve_points(result)
     ]
     _insert(connection, tables.curve_points, points)
@@ -131,20 +144,35 @@ def finish_trials(connection: Connection, results: Mapping[int, Result], best_lo
     connection.execute(_UPDATE, ends)
 
 
+def _used(result: Result) -> Iterator[tuple[str, float, str]]:
+    for name, dimension in result.details.dimensions.items() if result.details else ():
+        assert result.details
+        yield (
+            name,
+            stored_value(dimension, result.details.params[name]),
+            distribution_json(dimension),
+        )
+
+
 def _curve_points(result: Result) -> list[tuple[int, float]]:
     """Evenly spaced epochs, the best and the last, less spikes that would flatten a plot."""
     curve, last = result.curve.tolist(), len(result.curve)
+    if result.details:  # what the user reported, which their own code may read back
+        return list(zip(result.details.steps, curve, strict=True))[:: -(-last // _REPORTED_POINTS)]
     stride = -(-last // (_CURVE_POINTS - 2))
-    epochs = sorted({*range(1, last, stride), result.epoch or last, last})
+    epochs = sorted({*range(1, last, stride), result.best_step or last, last})
     losses = [curve[epoch - 1] for epoch in epochs]
-    ceiling = max(10 * (result.val_loss or 0), sorted(losses)[len(losses) // 2])
+    ceiling = max(10 * (result.value or 0), sorted(losses)[len(losses) // 2])
     return [point for point in zip(epochs, losses, strict=True) if point[1] <= ceiling]
 
 
 def _facts(result: Result) -> list[tuple[str, str]]:
+    if result.details:
+        told = {**result.details.attributes, **({"error": result.error} if result.error else {})}
+        return [(key, json.dumps(value)) for key, value in told.items()]
     facts = {
-        "parameters": result.parameters,
-        "best epoch": result.epoch,
+        "parameters": result.size,
+        "best epoch": result.best_step,
         "seconds": round(result.seconds, 4),
         "diverged": result.state == DIVERGED or None,
         "error": result.error,

@@ -15,11 +15,13 @@ def cached_storage(location: Location) -> optuna.storages.BaseStorage:
     return optuna.storages.get_storage(optuna.storages.RDBStorage(location.optuna_url, waiting))
 
 
-def study_in_memory() -> optuna.Study:
+def study_in_memory(goals: int = 1) -> optuna.Study:
     """An empty one, made without the line that Optuna would log."""
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     try:
-        return optuna.create_study(sampler=optuna.samplers.RandomSampler())
+        return optuna.create_study(
+            sampler=optuna.samplers.RandomSampler(), directions=["minimize"] * goals
+        )
     finally:
         optuna.logging.set_verbosity(verbosity)

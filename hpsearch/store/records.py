@@ -1,57 +1,87 @@
 """Reading what a study holds."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import Connection, Row, func, null, select
 
-from hpsearch.core.trial import COMPLETE, UNFINISHED, Record, Result
+from hpsearch.core.dimensions import dimension_from
+from hpsearch.core.network_spec import NetworkSpec
+from hpsearch.core.trial import COMPLETE, UNFINISHED, Details, Record, Result
+from hpsearch.core.verdict import Verdict
 from hpsearch.store import leases, studies
 from hpsearch.store.database import Database
 from hpsearch.store.schema import claims, models, trials
 from hpsearch.store.studies import Study
 
-CURVE_TYPE = "<f8"
+_CURVE_TYPE = "<f8"
 
 
 @dataclass(frozen=True)
-class Final:
+class StoredModel:
     """A study's model and how it tested."""
 
     key: str  # names the finalists and the test rows that it was made from
-    verdict: dict[str, Any]
+    verdict: Verdict
     model: bytes
     evidence: bytes
 
     @property
     def rule(self) -> str | None:
         """How the threshold was chosen, for two classes."""
-        return self.verdict.get("threshold", {}).get("rule")
+        return self.verdict["threshold"]["rule"] if "threshold" in self.verdict else None
 
 
 def records(database: Database, study: Study) -> list[Record]:
     """Every trial, by number."""
-    query = select(*(trials.c[name] for name in Record._fields))
+    names = ["number", "state", "val_loss", "epoch", "params", "parameters", "seconds", "error"]
+    details = null() if isinstance(study.spec, NetworkSpec) else trials.c.details
+    query = select(*(trials.c[name] for name in names), details)
     query = query.where(trials.c.study == study.id).order_by(trials.c.number)
     rows = database.read(lambda connection: connection.execute(query).all())
-    # By column, and with one call to the JSON parser: a study may hold many thousands.
-    columns: dict[str, Any] = dict(zip(Record._fields, zip(*rows, strict=True), strict=False))
-    columns["params"] = json.loads(f"[{','.join(columns.get('params', ()))}]")
-    return list(map(Record._make, zip(*columns.values(), strict=True)))
+    # With one call to the JSON parser: a study may hold many thousands.
+    proposed = json.loads(f"[{','.join(row.params for row in rows)}]")
+    found = []
+    for row, params in zip(rows, proposed, strict=True):
+        number, state, value, step, _, size, seconds, error, text = tuple(row)
+        values, told = _outcome(value, text)
+        used = told.params if told else params
+        found.append(Record(number, state, values, step, used, size, seconds, error, told))
+    return found
 
 
 def result_of(row: Row[Any]) -> Result:
-    curve = np.frombuffer(row.curve, CURVE_TYPE)
-    facts = row.parameters, row.seconds, row.error
-    return Result(row.number, row.state, row.val_loss, row.epoch, curve, *facts)
+    values, details = _outcome(row.val_loss, row.details)
+    facts = row.parameters, row.seconds, row.error, details
+    return Result(
+        row.number, row.state, values, row.epoch, np.frombuffer(row.curve, _CURVE_TYPE), *facts
+    )
 
 
-def final(database: Database, study: Study) -> Final | None:
+def columns_of(result: Result) -> dict[str, Any]:
+    """The inverse of `result_of`."""
+    details = result.details and json.dumps(asdict(result.details) | {"values": result.values})
+    return {
+        **{name: getattr(result, name) for name in ("state", "seconds", "error")},
+        **{"val_loss": result.value, "epoch": result.best_step, "parameters": result.size},
+        **{"curve": result.curve.astype(_CURVE_TYPE).tobytes(), "details": details},
+    }
+
+
+def _outcome(value: float | None, details: str | None) -> tuple[tuple[float, ...], Details | None]:
+    if details is None:
+        return (() if value is None else (value,)), None
+    stored = json.loads(details)
+    dimensions = {name: dimension_from(each) for name, each in stored["dimensions"].items()}
+    return tuple(stored.pop("values")), Details(**stored | {"dimensions": dimensions})
+
+
+def final(database: Database, study: Study) -> StoredModel | None:
     query = select(models).where(models.c.study == study.id)
     row = database.read(lambda connection: connection.execute(query).first())
-    return Final(row.key, json.loads(row.verdict), row.model, row.evidence) if row else None
+    return StoredModel(row.key, json.loads(row.verdict), row.model, row.evidence) if row else None
 
 
 def progress(database: Database, study: Study) -> dict[str, Any]:
@@ -60,14 +90,19 @@ def progress(database: Database, study: Study) -> dict[str, Any]:
     def work(connection: Connection) -> dict[str, Any]:
         mine = trials.c.study == study.id
         finished = select(func.count()).where(mine, trials.c.state != UNFINISHED)
-        best = select(func.min(trials.c.val_loss)).where(mine, trials.c.state == COMPLETE)
+        extreme = func.min if study.spec.goals[0].sign > 0 else func.max
+        best = connection.scalar(
+            select(extreme(trials.c.val_loss)).where(mine, trials.c.state == COMPLETE)
+        )
+        loss = study.spec.loss if isinstance(study.spec, NetworkSpec) else None
         return {
             "study": study.name,
             "state": _state(connection, study),
             "finished": connection.scalar(finished),
             "budget": study.budget,
-            "loss": study.spec.loss,
-            "val_loss": connection.scalar(best),
+            "loss": loss,
+            "val_loss": best if loss else None,
+            "value": best,
             "error": study.error,
         }
 

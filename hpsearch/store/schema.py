@@ -53,12 +53,13 @@ trials = Table(
     Column("state", String(16), nullable=False),
     Column("point", Text, nullable=False),
     Column("params", Text, nullable=False),
-    Column("val_loss", Double),
+    Column("val_loss", Double),  # the first goal's value
     Column("epoch", Integer),
     Column("parameters", BigInteger),
     Column("seconds", Double),
     Column("error", Text),
-    Column("curve", LargeBinary),  # little-endian float64, one for each epoch
+    Column("curve", LargeBinary),  # little-endian float64, one for each step
+    Column("details", Text),  # JSON, for the user's own objective. Format 1 lacks the column
 )
 claims = Table(
     "hpsearch_claims",
@@ -119,4 +120,6 @@ def create(connection: Connection) -> None:
 
 def stamp(connection: Connection) -> None:
     """Before writing what an earlier release would misread. Its own rows stay as they are."""
-    connection.execute(formats.update().where(formats.c.version < FORMAT).values(version=FORMAT))
+    if connection.scalar(select(formats)) == 1:
+        connection.exec_driver_sql(f"ALTER TABLE {trials.name} ADD COLUMN details TEXT")
+        connection.execute(formats.update().values(version=FORMAT))

@@ -16,7 +16,7 @@ from hpsearch.core.spec import CODE, DATA, Spec
 from hpsearch.store import mirror, optuna_schema, schema
 from hpsearch.store.database import Database
 from hpsearch.store.location import Location
-from hpsearch.store.migration import current_spec
+from hpsearch.store.migration import spec_from
 from hpsearch.store.schema import studies
 
 # PAUSED is what Ctrl-C leaves: no worker takes it up, but unlike STOPPED it halts nobody else.
@@ -81,7 +81,9 @@ def successor(study: Study, stored: list[Study]) -> Study | None:
     """The study that the same command has made since, because its data or its code had changed."""
 
     def replaces(other: Study) -> bool:
-        is_repeat = other.stem == study.stem and other.about["target"] == study.about["target"]
+        is_repeat = other.stem == study.stem and other.about.get("target") == study.about.get(
+            "target"
+        )
         if other.spec.follows != study.id and not is_repeat:
             return False
         changed = study.spec.differences(other.spec).keys()
@@ -184,7 +186,7 @@ def _studies(connection: Connection, database: Database) -> list[Study]:
             id=row.id,
             name=names[json.dumps(row.id)],
             stem=row.stem,
-            spec=Spec.from_json(current_spec(json.loads(row.spec), json.loads(row.options))),
+            spec=spec_from(json.loads(row.spec), json.loads(row.options)),
             options=with_paths(json.loads(row.options), database.location.found_path),
             about=json.loads(row.about),
             budget=row.budget,
@@ -226,7 +228,7 @@ def _create(connection: Connection, draft: Draft, alive: set[str]) -> str:
     _forget(connection, [id for id in connection.scalars(select(studies.c.id)) if id not in alive])
     row = {
         "id": id,
-        "study_id": mirror.create_study(connection, name, id, draft.spec.loss),
+        "study_id": mirror.create_study(connection, name, id, draft.spec.goals),
         "position": 1 + (connection.scalar(select(func.max(studies.c.position))) or 0),
         "stem": draft.name,
         "spec": json.dumps(draft.spec.to_json()),

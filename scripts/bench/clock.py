@@ -15,7 +15,7 @@ import numpy as np
 import optuna
 from scipy.stats import sem
 
-from scripts.bench.common import plan_of, run_command, scratch, show, timed
+from scripts.bench.common import experiment_of, run_command, scratch, show, timed
 
 SAMPLERS = ("tpe", "random", "grid", "gp")
 PEERS = ("optuna", "sklearn")
@@ -43,10 +43,10 @@ def race(entrant, name, seed):
 
 
 def save_for_peers(name, seed, path):
-    dataset = plan_of(name, seed=seed).dataset
+    dataset = experiment_of(name, seed=seed).dataset
     problem, rows = dataset.problem, np.arange(len(dataset.truth))
     valid = [np.isin(rows, split.valid) for split in problem.splits[: dataset.folds]]
-    schedule = {"epochs": dataset.epochs, "batch_size": dataset.batch_size}
+    schedule = {"epochs": dataset.usual.epochs, "batch_size": dataset.usual.batch_size}
     unit = problem.loss_weights[0]
     np.savez(path, x=problem.x, y=problem.y, valid=valid, loss=problem.loss, unit=unit, **schedule)
 

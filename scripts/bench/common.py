@@ -13,9 +13,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hpsearch import api
 from hpsearch.core.request import parse_request
 from hpsearch.report.text import aligned
-from hpsearch.search.plan import Plan
+from hpsearch.tabular.experiment import NetworkExperiment
 
 HPSEARCH = shutil.which("hpsearch", path=Path(sys.executable).parent) or "hpsearch"
 
@@ -44,9 +45,9 @@ def source_of(name: str) -> tuple[str, dict[str, Any]]:
     return str(folder / name), {"target": TARGETS[name], **test}
 
 
-def plan_of(name: str, **options: Any) -> Plan:
+def experiment_of(name: str, **options: Any) -> NetworkExperiment:
     source, needed = source_of(name)
-    return Plan.of(parse_request(source, needed | options))
+    return api.plan_of(parse_request(source, needed | options)).experiment
 
 
 def run_command(name: str, **options: Any) -> list[str]:

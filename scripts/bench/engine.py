@@ -12,17 +12,18 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from threadpoolctl import threadpool_limits
 
 from hpsearch.core.config import ACTIVATIONS, BASE_LR
+from hpsearch.core.objective import Stop
 from hpsearch.engine.compiled.trainer import CompiledNetwork
-from hpsearch.engine.network import Start, Stop
+from hpsearch.engine.network import FoldSetup
 from scripts.bench import peer_optuna
-from scripts.bench.common import plan_of, show
+from scripts.bench.common import experiment_of, show
 
 CONFIGS = {"boston": 24, "iris": 48, "phishing": 9}
 
 
-def start_of(plan, **params):
-    problem = plan.dataset.problem
-    return Start(problem, plan.spec.config(params), problem.splits[0], False, 0)
+def start_of(experiment, **params):
+    problem = experiment.dataset.problem
+    return FoldSetup(problem, experiment.spec.config(params), problem.splits[0], False, 0)
 
 
 def compiled(start):
@@ -69,16 +70,16 @@ def against_peers():
         (compiled, pytorch, sklearn),
     )
     for name, count in CONFIGS.items():
-        plan, rng = plan_of(name), np.random.default_rng(0)
+        experiment, rng = experiment_of(name), np.random.default_rng(0)
         # One draw from each `count`-th of the log range, so that a few cover it evenly.
         widths = 4 * 64 ** ((np.arange(count) + rng.random(count)) / count)
         depths = np.concatenate([rng.permutation([1, 2, 3]) for _ in range(count // 3)])
         starts = [
-            start_of(plan, units=round(u), depth=int(d))
+            start_of(experiment, units=round(u), depth=int(d))
             for u, d in zip(widths, depths, strict=True)
         ]
         for train in trainers:
-            train(start_of(plan, units=4, depth=1, epochs=2))  # warm up
+            train(start_of(experiment, units=4, depth=1, epochs=2))  # warm up
         means = 1000 * np.mean(
             [[seconds(train, start) for train in trainers] for start in starts], axis=0
         )
@@ -101,24 +102,26 @@ def against_the_peak():
     peak = 2 * 2048**3 / min(seconds(np.matmul, square, square) for _ in range(5)) / 1e9
     rows = [[f"% of {peak:.0f} GFLOP/s", "depth", "64 units", "128", "256"]]
     for name in ("boston", "phishing"):
-        plan = plan_of(name)
+        experiment = experiment_of(name)
         for depth in (1, 2, 3):
             rates = [
-                gigaflops(start_of(plan, units=units, depth=depth)) for units in (64, 128, 256)
+                gigaflops(start_of(experiment, units=units, depth=depth))
+                for units in (64, 128, 256)
             ]
             rows.append([name, depth, *(round(100 * rate / peak) for rate in rates)])
     show(*rows)
 
 
 def each_hyperparameter():
-    plan, shape = plan_of("boston"), {"units": 64, "depth": 2}
+    experiment, shape = experiment_of("boston"), {"units": 64, "depth": 2}
     changes = [{"optimizer": name} for name in BASE_LR] + [
         {"activation": name} for name in ACTIVATIONS
     ]
     changes += [{"dropout": 0.2}, {"l1": 1e-4, "l2": 1e-4}, {"batch_size": 8}]
-    usual = gigaflops(start_of(plan, **shape))
+    usual = gigaflops(start_of(experiment, **shape))
     rows = [
-        [str(change), usual / gigaflops(start_of(plan, **shape, **change))] for change in changes
+        [str(change), usual / gigaflops(start_of(experiment, **shape, **change))]
+        for change in changes
     ]
     show(["boston, 64 units, depth 2", "time / Adam and ReLU's"], *rows)
 

@@ -9,31 +9,37 @@ Every epoch of every configuration is trained. The loop is timed on a sample of 
 import argparse
 import time
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import torch
 
+from hpsearch import api
 from hpsearch.core.machine import usable_cores
 from hpsearch.core.request import parse_request
 from hpsearch.core.trial import Trial
 from hpsearch.engine import rules
-from hpsearch.engine.network import Start
-from hpsearch.search.plan import Plan
-from hpsearch.search.workers.packs import PackPool
-from hpsearch.search.workers.pool import Engine
+from hpsearch.engine.network import FoldSetup
 from hpsearch.search.workers.threads import ThreadPool
-from scripts.bench.common import plan_of, show
+from hpsearch.tabular.objective import NetworkObjective
+from hpsearch.tabular.packs import PackPool
+from scripts.bench.common import experiment_of, show
 from scripts.bench.engine import pytorch, seconds
 from scripts.bench.width import made_up
 
 LOOP_SAMPLE = 16
 
 
-def random_trials(plan, count, **fixed):
-    space, rng = plan.spec.space, np.random.default_rng(0)
+def random_trials(experiment, count, **fixed):
+    space, rng = experiment.spec.space, np.random.default_rng(0)
     points = (space.at(rng.random(len(space.dimensions))) for _ in range(count))
     return [
-        Trial(n, plan.spec.config(space.params(p) | fixed), (0, n), (0,))
+        replace(
+            experiment.spec.trial(Trial(n, space.params(p) | fixed, (0, n))),
+            folds=(0,),
+            patience=0,
+            finalist=False,
+        )
         for n, p in enumerate(points)
     ]
 
@@ -44,28 +50,31 @@ def trained(pool, trials):
         return [future.result() for future in futures], time.perf_counter() - began
 
 
-def pools(plan, device, count):
-    problem = plan.dataset.problem
+def pools(experiment, device, count):
+    problem = experiment.dataset.problem
     yield PackPool(problem, device, count)
-    yield ThreadPool(problem, Engine("compiled", "cpu", None), usable_cores())
+    with (objective := NetworkObjective(problem)).opened():
+        yield ThreadPool(objective, usable_cores())
 
 
 def check(device):
-    plan = plan_of("boston")
+    experiment = experiment_of("boston")
     fixed = {"epochs": 5, "activation": "tanh", "dropout": 0.1, "l2": 1e-4, "lr": 0.002}
     strong = {"sines": 8, "scale_lr": 4.0, "sparsity": 0.1, "weight_decay": 0.1, "beta2": 0.95}
     strong |= {"warmup": 0.1, "cooldown": 0.5, "averaging": 0.2, "linear_path": 1}
-    trials = random_trials(plan, 24, **fixed) + random_trials(plan, 24, **fixed, **strong)
+    trials = random_trials(experiment, 24, **fixed) + random_trials(
+        experiment, 24, **fixed, **strong
+    )
     packed, compiled = (
-        [r.curve for r in trained(pool, trials)[0]] for pool in pools(plan, device, 48)
+        [r.curve for r in trained(pool, trials)[0]] for pool in pools(experiment, device, 48)
     )
     np.testing.assert_allclose(packed, compiled, rtol=2e-3)
     print(f"The packed engine on {device} agrees with the compiled one.\n")
 
 
-def floor(plan, trials):
+def floor(experiment, trials):
     """TFLOP of products, and TB that weights, gradients and optimizer state must move."""
-    problem, flops, moved = plan.dataset.problem, 0, 0
+    problem, flops, moved = experiment.dataset.problem, 0, 0
     rows = len(problem.splits[0].train)
     for config in (trial.config for trial in trials):
         parameters = config.parameters(problem.roles, problem.outputs)
@@ -87,11 +96,11 @@ def peaks(device):
     return 2 * size**3 / product / 1e12, 2 * long.nbytes / copy / 1e12
 
 
-def race(plan, trials, device):
-    packed, compiled = (trained(pool, trials)[1] for pool in pools(plan, device, len(trials)))
-    starts = [Start.of(plan.dataset.problem, trial, 0) for trial in trials[:LOOP_SAMPLE]]
+def race(experiment, trials, device):
+    packed, compiled = (trained(pool, trials)[1] for pool in pools(experiment, device, len(trials)))
+    starts = [FoldSetup.of(experiment.dataset.problem, trial, 0) for trial in trials[:LOOP_SAMPLE]]
     loop = np.mean([seconds(pytorch, start, device) for start in starts]) * len(trials)
-    least = max(np.divide(floor(plan, trials), peaks(device)))
+    least = max(np.divide(floor(experiment, trials), peaks(device)))
     return packed, loop / packed, compiled / packed, packed / least
 
 
@@ -107,13 +116,15 @@ def main():
             parser.error("PyTorch sees no GPU")
         check(given.device)
         header += ["packed, s", "rate / loop's", "rate / compiled's", "time / floor"]
-    plans = {name: plan_of(name) for name in ("boston", "phishing")}
-    plans["table"] = Plan.of(parse_request(made_up(given.rows, 50), {"target": "y"}))
+    experiments = {name: experiment_of(name) for name in ("boston", "phishing")}
+    experiments["table"] = api.plan_of(
+        parse_request(made_up(given.rows, 50), {"target": "y", "space": "core"})
+    ).experiment
     rows = []
-    for name, plan in plans.items():
-        trials = random_trials(plan, given.configs)
-        timings = () if given.floor else race(plan, trials, given.device)
-        rows.append([name, *floor(plan, trials), *timings])
+    for name, experiment in experiments.items():
+        trials = random_trials(experiment, given.configs)
+        timings = () if given.floor else race(experiment, trials, given.device)
+        rows.append([name, *floor(experiment, trials), *timings])
     show(header, *rows)
 
 

@@ -17,13 +17,14 @@ import numpy as np
 import optuna
 
 from hpsearch import HpsearchError, api
+from hpsearch.core.request import parse_request
 from hpsearch.core.trial import COMPLETE, Result
 from hpsearch.search.history import History
 from hpsearch.search.samplers import Sampler
 from hpsearch.store.database import Database
 from hpsearch.store.ledger import Ledger
 from hpsearch.store.location import Location
-from scripts.bench.common import HPSEARCH, plan_of, run_command, scratch, show, timed
+from scripts.bench.common import HPSEARCH, run_command, scratch, show, timed
 
 TINY = ["--param=units=4..16", "--param=epochs=3", "--folds=1", "--finalists=0"]
 
@@ -62,11 +63,11 @@ def interrupting(delay):
 
 
 def storing(batches=60, size=16):
-    plan = plan_of("boston", sampler="random")
+    plan = api.plan_of(parse_request("boston", {"sampler": "random"}))
     history, seconds = History(plan.spec), 0
     sampler = Sampler(history)
     with scratch() as folder, Database(Location.of(folder / "a.db"), create=True) as database:
-        ledger, results = Ledger(database, plan.enter(database, 1)), []
+        ledger, results = Ledger(database, plan.enter(database)), []
         for _ in range(batches):
             numbers = range(len(history), len(history) + size)
             for _ in numbers:
@@ -75,7 +76,7 @@ def storing(batches=60, size=16):
             ledger.exchange(results, list(map(history.point, numbers)), size)
             seconds += time.perf_counter() - began
             results = [
-                Result(n, COMPLETE, 1.0, 200, np.linspace(2, 1, 200), 99, 0.1) for n in numbers
+                Result(n, COMPLETE, (1.0,), 200, np.linspace(2, 1, 200), 99, 0.1) for n in numbers
             ]
     return 1000 * seconds / len(history)
 

@@ -9,8 +9,8 @@ from statistics import geometric_mean
 
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-from hpsearch.search.losses import row_losses
-from scripts.bench.common import TARGETS, plan_of, run_command, show, timed
+from hpsearch.tabular.losses import row_losses
+from scripts.bench.common import TARGETS, experiment_of, run_command, show, timed
 
 SEED = 1000
 
@@ -32,7 +32,7 @@ def main():
     for name in TARGETS:
         run, mlp = (
             timed(run_command(name, seed=SEED)),
-            default_mlp_loss(plan_of(name, seed=SEED).dataset),
+            default_mlp_loss(experiment_of(name, seed=SEED).dataset),
         )
         ours, theirs = (
             run.json["test"]["loss"],

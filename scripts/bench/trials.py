@@ -16,38 +16,37 @@ from statistics import geometric_mean
 import optuna
 
 import hpsearch
+from hpsearch.core.objective import Stop
 from hpsearch.core.trial import Trial
 from hpsearch.engine.compiled.trainer import CompiledNetwork
-from hpsearch.engine.network import Stop
-from hpsearch.search.pruning import rungs
-from hpsearch.search.training import Training
-from hpsearch.search.workers.threads import Folds
-from scripts.bench.common import plan_of, scratch, show, source_of
+from hpsearch.tabular.objective import Folds
+from hpsearch.tabular.training import Training
+from scripts.bench.common import experiment_of, scratch, show, source_of
 
 
-def objective(plan, trial):
-    space = plan.spec.space.shown
+def objective(experiment, trial):
+    space = experiment.spec.space.shown
     params = {
         "units": trial.suggest_int("units", 4, 256, log=True),
         "depth": trial.suggest_int("depth", 1, 3),
         "optimizer": trial.suggest_categorical("optimizer", space["optimizer"].values),
         "lr": trial.suggest_float("lr", space["lr"].low, space["lr"].high, log=True),
     }
-    return trained(plan, trial, params)
+    return trained(experiment, trial, params)
 
 
-def trained(plan, trial, params):
-    spec = plan.spec
-    pauses = dict.fromkeys(rungs(spec.epochs), math.inf)  # Optuna's pruner decides at each
+def trained(experiment, trial, params):
+    spec = experiment.spec
+    pauses = dict.fromkeys(spec.steering.rungs, math.inf)  # Optuna's pruner decides at each
     seed, folds = (spec.seed, trial.number, 99), tuple(range(spec.folds))
-    ours = Trial(trial.number, spec.config(params), seed, folds, spec.patience, pauses)
-    training = Training(plan.dataset.problem, ours, None)
+    ours = spec.trial(Trial(trial.number, params, seed, pauses))
+    training = Training(experiment.dataset.problem, ours, None)
     networks = Folds(training, CompiledNetwork, Stop())
     while True:
         for fold in folds:
             networks.advance(fold)
         if training.state:
-            return training.result().val_loss or math.inf
+            return training.result().value or math.inf
         trial.report(training.best_loss, training.epochs_done)
         if trial.should_prune():
             raise optuna.TrialPruned
@@ -56,10 +55,12 @@ def trained(plan, trial, params):
 def compare(name, seed):
     """Stock's best loss at 100 trials, and hpsearch's after each of its own."""
     logging.disable()
-    plan = plan_of(name, seed=seed)
-    pruner = optuna.pruners.SuccessiveHalvingPruner(rungs(plan.spec.epochs)[0], reduction_factor=3)
+    experiment = experiment_of(name, seed=seed)
+    pruner = optuna.pruners.SuccessiveHalvingPruner(
+        experiment.spec.steering.rungs[0], reduction_factor=3
+    )
     stock = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed), pruner=pruner)
-    stock.optimize(partial(objective, plan), 100)
+    stock.optimize(partial(objective, experiment), 100)
     source, options = source_of(name)
     with scratch() as folder:
         ours = hpsearch.run(

@@ -16,9 +16,8 @@ import numpy as np
 
 from hpsearch.core import portfolio, presets
 from hpsearch.core.dimensions import Choice, Range
-from hpsearch.core.machine import usable_cores
-from hpsearch.search.losses import row_losses
-from hpsearch.search.weighting import choose_weights
+from hpsearch.tabular.losses import row_losses
+from hpsearch.tabular.weighting import choose_weights
 from scripts.portfolio.tables import NAMES
 from scripts.portfolio.trials import Bench
 
@@ -63,7 +62,7 @@ class Ensembles:
     """One table's outcomes, and the ensemble of those picked so far."""
 
     def __init__(self, bench, outcomes):
-        dataset, self.outcomes = bench.plan.dataset, outcomes
+        dataset, self.outcomes = bench.experiment.dataset, outcomes
         self._loss = "mse" if dataset.problem.loss == "mse" else "cross_entropy"
         truths = dataset.truth, dataset.test.truth
         self._truths = truths if self._loss == "mse" else [np.ones((len(t), 1)) for t in truths]
@@ -119,7 +118,7 @@ def main():
     parser.add_argument("cache", type=Path)
     parser.add_argument("--generations", type=int, default=6)
     arguments, rng = parser.parse_args(), np.random.default_rng(0)
-    benches = [Bench(name, arguments.cache, usable_cores()) for name in NAMES]
+    benches = [Bench(name, arguments.cache) for name in NAMES]
     candidates = [random_positions(rng) for _ in range(FIRST_CANDIDATES)]
     for _ in range(arguments.generations):
         entries = list(map(entry_at, candidates))

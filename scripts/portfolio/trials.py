@@ -3,16 +3,14 @@
 import hashlib
 import logging
 import pickle
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
+from hpsearch import api
 from hpsearch.core.portfolio import scaled
 from hpsearch.core.request import parse_request
 from hpsearch.core.trial import Trial
 from hpsearch.model.model import Member, Model
-from hpsearch.search.plan import Plan
-from hpsearch.search.workers.pool import Engine
-from hpsearch.search.workers.threads import ThreadPool
 from scripts.portfolio.tables import table
 
 FOLDS = 5
@@ -30,46 +28,48 @@ class Outcome:
 class Bench:
     """One table, with a folder that remembers every outcome on it."""
 
-    def __init__(self, name, cache, jobs):
-        self.name, self._folder, self._jobs = name, cache / name.replace("/", "-"), jobs
+    def __init__(self, name, cache):
+        self.name, self._folder = name, cache / name.replace("/", "-")
 
     @cached_property
-    def plan(self):
+    def experiment(self):
         logging.disable()
         self._folder.mkdir(parents=True, exist_ok=True)
         (rows := table(self.name)).save(self._folder)
         options = {"target": rows.target, "kind": rows.kind, "test": self._folder / "test.csv"}
-        return Plan.of(parse_request(self._folder / "train.csv", options | {"folds": FOLDS}))
+        return api.plan_of(
+            parse_request(self._folder / "train.csv", options | {"folds": FOLDS})
+        ).experiment
 
     def outcome(self, entry):
         """None if it diverged."""
-        spec = self.plan.spec
-        params = spec.space.params(spec.space.nearest(scaled(entry, self.plan.dataset.usual)))
+        spec = self.experiment.spec
+        params = spec.space.params(spec.space.nearest(scaled(entry, self.experiment.dataset.usual)))
         key = hashlib.sha256(repr((params, spec.patience)).encode()).hexdigest()[:12]
         if not (path := self._folder / key).exists():
-            trial = Trial(0, spec.config(params), (int(key, 16),), tuple(range(FOLDS)))
-            trial = replace(trial, patience=spec.patience, finalist=True, steering=spec.steering)
+            trial = spec.trial(Trial(0, params, (int(key, 16),)))
             path.write_bytes(pickle.dumps(self._train(trial)))
         return pickle.loads(path.read_bytes())
 
     def _train(self, trial):
-        dataset, result = self.plan.dataset, self._pool.submit(trial).result()
-        if not result.fitted:
+        with self.experiment.open_pool() as pool:
+            dataset, result = self.experiment.dataset, pool.submit(trial).result()
+        if not result.kept:
             return None
-        members = tuple(Member(trial.config, weights) for weights in result.fitted.networks)
+        members = tuple(Member(trial.config, weights) for weights in result.kept.networks)
         outputs = dataset.truth.astype(float)
         for split, member in zip(dataset.problem.splits, members, strict=True):
             rows = dataset.problem.x[split.valid]
             outputs[split.valid] = Model(dataset.encoding, (member,)).outputs(rows)
         held_out = Model(dataset.encoding, members).outputs(dataset.test_x)
         both = self._told(outputs, dataset.truth), self._told(held_out, dataset.test.truth)
-        return Outcome(result.val_loss, result.seconds, *both)
+        return Outcome(result.value, result.seconds, *both)
 
     def _told(self, outputs, truth):
-        if self.plan.spec.kind == "binary":
+        if self.experiment.spec.kind == "binary":
             return abs(1 - truth - outputs)
-        return outputs if self.plan.spec.loss == "mse" else (outputs * truth).sum(1, keepdims=True)
-
-    @cached_property
-    def _pool(self):
-        return ThreadPool(self.plan.dataset.problem, Engine("compiled", "cpu", None), self._jobs)
+        return (
+            outputs
+            if self.experiment.spec.loss == "mse"
+            else (outputs * truth).sum(1, keepdims=True)
+        )

@@ -5,18 +5,19 @@ from itertools import accumulate
 
 import numpy as np
 
+from hpsearch.core.objective import Stop
 from hpsearch.core.problem import Array, Weights
 from hpsearch.core.roles import LEVEL_WIDTH
 from hpsearch.engine import rules
 from hpsearch.engine.compiled.code import advance_function
 from hpsearch.engine.compiled.layout import BLOCK, JOB, RATES, SINE_PARAMETERS, padded
-from hpsearch.engine.network import Start, Stop, Stretch
+from hpsearch.engine.network import Epochs, FoldSetup
 
 _LINE = 16  # floats in a cache line
 
 
 class CompiledNetwork:
-    def __init__(self, start: Start, stop: Stop) -> None:
+    def __init__(self, start: FoldSetup, stop: Stop) -> None:
         self._start, self._stop, self._shapes = start, stop, start.shapes
         config, roles = start.config, start.problem.roles
         self.parameters = config.parameters(roles, start.problem.outputs)
@@ -33,7 +34,7 @@ class CompiledNetwork:
         fields = self._settings() | self._addresses()
         self._job = np.array(tuple(fields.get(name, 0) for name in JOB.names or ()), JOB)
 
-    def advance(self, epochs: int) -> Stretch:
+    def advance(self, epochs: int) -> Epochs:
         losses, size = np.empty(epochs), self._size + len(self._buffers["table"])
         history = np.empty((epochs if self._start.finalist else 0, size), np.float32)
         self._job["losses"] = losses.ctypes.data
@@ -44,7 +45,7 @@ class CompiledNetwork:
             views = self._named(history[index, : self._size], history[index, self._size :])
             return {name: view.copy() for name, view in views.items()}
 
-        return Stretch(losses, weights)
+        return Epochs(losses, weights)
 
     def _named(self, vector: Array, table: Array) -> Weights:
         """Views of the weights in a flat parameter vector and a flat table of levels."""

@@ -11,8 +11,9 @@ from torch import Tensor
 
 from hpsearch.core.errors import MachineError
 from hpsearch.core.machine import usable_memory
+from hpsearch.core.objective import Stop
 from hpsearch.core.problem import Problem, Weights
-from hpsearch.engine.network import Start, Stop, Stretch
+from hpsearch.engine.network import Epochs, FoldSetup
 from hpsearch.engine.packed.layout import Layout, Shape
 from hpsearch.engine.packed.pack import Data, Pack, extras_of
 from hpsearch.engine.packed.streams import exclusive, lanes
@@ -35,13 +36,15 @@ class PackedEngine:
             free = torch.cuda.mem_get_info()[0] if device == "cuda" else usable_memory() // 4
         self.memory = free * _MEMORY_SHARE
 
-    def bytes_for(self, start: Start, epochs: int) -> int:
+    def bytes_for(self, start: FoldSetup, epochs: int) -> int:
         """To advance it by up to `epochs` at a time. A finalist's weights are kept after each."""
         layout = Layout(Shape.of(start), start.problem)
         return layout.slot_bytes + start.finalist * epochs * 4 * layout.size
 
     @torch.no_grad()
-    def advance(self, members: Sequence[Start], epochs: int, stop: Stop) -> dict[Start, Stretch]:
+    def advance(
+        self, members: Sequence[FoldSetup], epochs: int, stop: Stop
+    ) -> dict[FoldSetup, Epochs]:
         """Train all `members` for `epochs`. New ones begin, and those no longer named are gone."""
         with self._using_the_device():
             self._seat(members)
@@ -56,8 +59,8 @@ class PackedEngine:
         with exclusive(self._device):
             self._seat([])
 
-    def _seat(self, members: Sequence[Start]) -> None:
-        by_shape: dict[Shape, list[Start]] = {}
+    def _seat(self, members: Sequence[FoldSetup]) -> None:
+        by_shape: dict[Shape, list[FoldSetup]] = {}
         for member in members:
             by_shape.setdefault(Shape.of(member), []).append(member)
         for shape in self._groups.keys() - by_shape.keys():
@@ -90,11 +93,11 @@ class _Group:
         self._lane = min(lanes(data.device), key=lambda lane: lane.packs)
         self._lane.packs += 1
         self._pack: Pack | None = None
-        self._slots: dict[Start, int] = {}
+        self._slots: dict[FoldSetup, int] = {}
         self._losses: list[Tensor] = []
         self._history: list[Tensor] = []  # for each epoch, (finalists, size)
 
-    def seat(self, members: list[Start]) -> None:
+    def seat(self, members: list[FoldSetup]) -> None:
         self._slots = {member: self._slots[member] for member in members if member in self._slots}
         needed, extras = Counter(m.config.optimizer for m in members), extras_of(members)
         with self._lane.current():
@@ -122,7 +125,7 @@ class _Group:
             if self._finalists:
                 self._history.append(self._pack.averages[self._finalists_slots])
 
-    def stretches(self) -> dict[Start, Stretch]:
+    def stretches(self) -> dict[FoldSetup, Epochs]:
         """What each member did since the last call. This waits for the device."""
         assert self._pack
         with self._lane.current():
@@ -130,12 +133,12 @@ class _Group:
         layout, history, finalists = self._pack.layout, self._history, self._finalists
         self._losses, self._history = [], []
 
-        def weights(member: Start, index: int) -> Weights:
+        def weights(member: FoldSetup, index: int) -> Weights:
             with exclusive(self._data.device):
                 vector = history[index][finalists.index(member)].cpu().numpy()
             return layout.unpacked(vector, member.config)
 
-        return {m: Stretch(losses[at], partial(weights, m)) for m, at in self._slots.items()}
+        return {m: Epochs(losses[at], partial(weights, m)) for m, at in self._slots.items()}
 
     def close(self) -> None:
         self._lane.packs -= 1

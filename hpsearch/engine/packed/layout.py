@@ -9,7 +9,7 @@ import numpy as np
 from hpsearch.core.config import Config
 from hpsearch.core.problem import Array, Problem, Weights
 from hpsearch.core.roles import LEVEL_WIDTH, SINE_OUTPUTS
-from hpsearch.engine.network import Start
+from hpsearch.engine.network import FoldSetup
 from hpsearch.engine.rules import X
 
 VALIDATION_ROWS = 512  # at a time
@@ -26,7 +26,7 @@ class Shape(NamedTuple):
     steps: int  # in an epoch
 
     @classmethod
-    def of(cls, start: Start) -> "Shape":
+    def of(cls, start: FoldSetup) -> "Shape":
         config = start.config
         width = _rounded_up(config.units) if config.depth else 0
         sines = (

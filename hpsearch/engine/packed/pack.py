@@ -16,7 +16,7 @@ from torch import Tensor
 from hpsearch.core.problem import Array, Problem
 from hpsearch.engine import rules
 from hpsearch.engine.definition import INDICES, Dropout, logits
-from hpsearch.engine.network import Start
+from hpsearch.engine.network import FoldSetup
 from hpsearch.engine.packed.layout import VALIDATION_ROWS, Layout, Shape
 
 # What a slot holds besides its vectors. Its levels' cuts follow the counts, and its loss weights
@@ -41,7 +41,7 @@ _RATES = (
 EXTRAS = frozenset({"dropout", "level_dropout", "l1", "l2"})
 
 
-def extras_of(members: Iterable[Start]) -> frozenset[str]:
+def extras_of(members: Iterable[FoldSetup]) -> frozenset[str]:
     return frozenset(name for m in members for name in EXTRAS if getattr(m.config, name))
 
 
@@ -104,7 +104,7 @@ class Pack:
         """(slots, size): what is validated and kept. Without averaging, the weights themselves."""
         return self._state[1]
 
-    def place(self, slot: int, start: Start) -> None:
+    def place(self, slot: int, start: FoldSetup) -> None:
         """Begin a new network in `slot`, wiping whatever was there."""
         config, data, split = start.config, self._data, start.split
         fold = start.problem.splits.index(split)

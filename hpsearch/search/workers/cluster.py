@@ -1,20 +1,18 @@
-"""Trials on a Dask cluster. Workers get the data once and never see the database."""
+"""Trials on a Dask cluster. Workers get the objective once and never see the database."""
 
 import logging
+import threading
 import uuid
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from typing import Any
 
 from hpsearch.core.errors import MachineError, missing_extra
-from hpsearch.core.problem import Problem
+from hpsearch.core.objective import Objective, Stop, finish
 from hpsearch.core.trial import Result, Trial
-from hpsearch.engine.network import Stop
-from hpsearch.search.training import Training
-from hpsearch.search.workers.pool import Engine
-from hpsearch.search.workers.threads import Folds
 
 try:
+    import cloudpickle
     import distributed
 except ImportError:
     raise missing_extra("--cluster", "dask") from None
@@ -25,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 class ClusterPool:
-    def __init__(self, address: str, problem: Problem, engine: Engine) -> None:
+    def __init__(self, address: str, objective: Objective) -> None:
         self._address, self._name = address, f"hpsearch-{uuid.uuid4().hex}"
         try:
             self._client = distributed.Client(
@@ -38,12 +36,12 @@ class ClusterPool:
             log.info("Waiting for a worker to join %s.", address)
             self._client.wait_for_workers(1)
         # The scheduler also hands a plugin to each worker that joins later.
-        self._client.register_plugin(_Resident(problem, engine), name=self._name)
+        self._client.register_plugin(_Resident(objective), name=self._name)
         self.width = sum(self._client.nthreads().values())
 
     def submit(self, trial: Trial) -> Future[Result]:
         future: Future[Result] = Future()
-        task = self._client.submit(_train, self._name, trial, pure=False, priority=-trial.number)
+        task = self._client.submit(_run, self._name, trial, pure=False, priority=-trial.number)
         self._running.add(task)
         task.add_done_callback(lambda task: self._deliver(task, future))
         return future
@@ -66,34 +64,35 @@ class ClusterPool:
 
 
 class _Resident(distributed.WorkerPlugin):
-    """One study's data and engine, living on a worker until the driver leaves."""
+    """One study's objective, living on a worker until the driver leaves.
 
-    def __init__(self, problem: Problem, engine: Engine) -> None:
-        self._problem, self._engine = problem, engine
+    It is unpickled and opened by the first trial. A plugin that fails to start would stay on the
+    scheduler, and every worker that joined later would die of it.
+    """
+
+    def __init__(self, objective: Objective) -> None:
+        self._pickled = cloudpickle.dumps(objective)
 
     def setup(self, worker: Any) -> None:
-        self._stop, self._resources = Stop(), ExitStack()
-        if self._engine.name == "torch":
-            from hpsearch.engine.modules import one_thread
-
-            self._resources.enter_context(one_thread())
+        self._stop, self._resources, self._lock = Stop(), ExitStack(), threading.Lock()
+        self._objective: Objective | None = None
 
     def teardown(self, worker: Any) -> None:
         self._stop.value = 1
         self._resources.close()
 
-    def train(self, trial: Trial) -> Result:
-        training = Training(self._problem, trial, self._engine.build)
-        folds = Folds(training, self._engine.networks(self._problem), self._stop)
-        while not training.state:
-            for fold in range(len(training.starts)):
-                folds.advance(fold)
-            if self._stop.value:
-                raise distributed.Reschedule  # this worker is closing, or the driver has left
-        return training.result()
+    def run(self, trial: Trial) -> Result:
+        with self._lock:
+            if self._objective is None:
+                objective = cloudpickle.loads(self._pickled)
+                self._resources.enter_context(objective.opened())
+                self._objective = objective
+        if result := finish(self._objective.start(trial, self._stop), self._stop):
+            return result
+        raise distributed.Reschedule  # this worker is closing, or the driver has left
 
 
-def _train(name: str, trial: Trial) -> Result:
+def _run(name: str, trial: Trial) -> Result:
     resident = distributed.get_worker().plugins[name]
     assert isinstance(resident, _Resident)
-    return resident.train(trial)
+    return resident.run(trial)

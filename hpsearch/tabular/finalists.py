@@ -8,19 +8,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hpsearch.core.errors import SearchError
+from hpsearch.core.network_spec import NetworkSpec, NetworkTrial
 from hpsearch.core.problem import Array
-from hpsearch.core.trial import COMPLETE, Fitted, Record, Result, Trial
+from hpsearch.core.trial import COMPLETE, Record, Result
 from hpsearch.data.dataset import Dataset
 from hpsearch.engine.network import Build
 from hpsearch.model.model import Member, Model
 from hpsearch.search.history import History
-from hpsearch.search.weighting import choose_weights
 from hpsearch.search.workers.pool import Pool
+from hpsearch.tabular.training import Fitted
+from hpsearch.tabular.weighting import choose_weights
 
 
 @dataclass(frozen=True, eq=False)
 class Finalist:
-    trial: Trial  # on the search's kind of folds, where `result` and `fitted` come from
+    trial: NetworkTrial  # on the search's kind of folds, where `result` and `fitted` come from
     result: Result
     fitted: Fitted
     members: tuple[Member, ...]  # its networks in the model
@@ -38,15 +40,16 @@ class Finalists:
     """`consider` each result of the search, `start` on the best, and `finish` to wait for them."""
 
     def __init__(self, pool: Pool, history: History, dataset: Dataset, count: int) -> None:
+        assert isinstance(history.spec, NetworkSpec)
         self._pool, self._history, self._spec = pool, history, history.spec
         self._dataset, self._count = dataset, count
         self._kept: dict[int, Result] = {}
-        self._running: dict[int, tuple[Trial, Future[Result]]] = {}
+        self._running: dict[int, tuple[NetworkTrial, Future[Result]]] = {}
 
     def consider(self, result: Result) -> None:
         """Keep its networks while it is among the best. If they are lost, it can be repeated."""
-        if result.fitted and result.state == COMPLETE:
-            results = sorted([*self._kept.values(), result], key=lambda r: (r.val_loss, r.number))
+        if result.kept and result.state == COMPLETE:
+            results = sorted([*self._kept.values(), result], key=lambda r: (r.value, r.number))
             self._kept = {each.number: each for each in results[: self._count]}
 
     def start(self, best: Sequence[Record]) -> int:
@@ -65,7 +68,7 @@ class Finalists:
         trials, futures = zip(*self._running.values(), strict=True)
         results = _results(futures)
         pairs = zip(trials, results, strict=True)
-        finalists = [self._finalist(trial, r, r.fitted, build) for trial, r in pairs if r.fitted]
+        finalists = [self._finalist(trial, r, r.kept, build) for trial, r in pairs if r.kept]
         if finalists and self._spec.keeps_networks:
             truth = self._dataset.truth[finalists[0].rows]
             weights = choose_weights(self._spec.loss, truth, [each.outputs for each in finalists])
@@ -79,8 +82,9 @@ class Finalists:
             )
         return [replace(each, weight=round(float(each.weight / total), 6)) for each in finalists]
 
-    def _trial(self, number: int, rank: int) -> Trial:
+    def _trial(self, number: int, rank: int) -> NetworkTrial:
         trial, spec = self._history.trial(number), self._spec
+        assert isinstance(trial, NetworkTrial)
         if spec.keeps_networks:
             return trial
         folds = trial.folds
@@ -90,7 +94,7 @@ class Finalists:
         return replace(_unpruned(trial), seed=(*trial.seed, 7), folds=folds)
 
     def _finalist(
-        self, trial: Trial, result: Result, fitted: Fitted, build: Build | None
+        self, trial: NetworkTrial, result: Result, fitted: Fitted, build: Build | None
     ) -> Finalist:
         problem, members = self._dataset.problem, _members(trial, fitted)
         model = Model(self._dataset.encoding, members, network=self._spec.network, build=build)
@@ -111,9 +115,9 @@ class Finalists:
             folds = tuple(splits[(rank * count + index) % len(splits)] for index in range(count))
             futures.append(self._pool.submit(replace(_unpruned(finalist.trial), folds=folds)))
         renewed = {
-            each: replace(each, members=_members(each.trial, r.fitted))
+            each: replace(each, members=_members(each.trial, r.kept))
             for each, r in zip(used, _results(futures), strict=True)
-            if r.fitted
+            if r.kept
         }
         return [renewed.get(each) or replace(each, weight=0.0) for each in finalists]
 
@@ -134,7 +138,7 @@ def _mean_by_row(parts: Sequence[tuple[Array, Array, float]]) -> tuple[Array, Ar
     return rows, total[rows] / weights[rows]
 
 
-def _unpruned(trial: Trial) -> Trial:
+def _unpruned(trial: NetworkTrial) -> NetworkTrial:
     return replace(trial, cutoffs={}, leading_loss=math.inf, finalist=True)
 
 
@@ -145,5 +149,5 @@ def _results(futures: Sequence[Future[Result]]) -> list[Result]:
     return [future.result() for future in futures]
 
 
-def _members(trial: Trial, fitted: Fitted) -> tuple[Member, ...]:
+def _members(trial: NetworkTrial, fitted: Fitted) -> tuple[Member, ...]:
     return tuple(Member(trial.config, weights) for weights in fitted.networks)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hpsearch.core.errors import InputError
+from hpsearch.core.network_spec import NetworkSpec
 from hpsearch.core.request import Options, Request, flags
 from hpsearch.core.settings import READING, SETTINGS, TABLE, TASKS, parse_settings
 from hpsearch.core.spec import CODE, DATA, Spec
@@ -68,8 +69,8 @@ class Change:
     @property
     def is_our_doing(self) -> bool:
         """Whether the same command and file may now be read or split in another way."""
-        file = self.study.spec.inputs.file
-        is_same_file = file is None or (file and file == self.wanted.inputs.file)
+        file = _file(self.study.spec)
+        is_same_file = file is None or (file and file == _file(self.wanted))
         return bool(is_same_file and self._differences.keys() == {DATA} and not self.settings)
 
     def require_a_successor(self, queued: bool) -> None:
@@ -106,9 +107,9 @@ class Change:
             yield f"other data: {self._what_became_of_the_table()}"
 
     def _what_became_of_the_table(self) -> str:
-        name = Path(self.options["source"]).name if self.wanted.inputs.file else "the table"
+        name = Path(self.options["source"]).name if _file(self.wanted) else "the table"
         if self.is_our_doing:
-            unless = ", or it has changed" * (self.study.spec.inputs.file is None)
+            unless = ", or it has changed" * (_file(self.study.spec) is None)
             return f"this release reads or splits {name} differently{unless}"
         sizes = (
             f", from {self.study.about[key]:,} to {self.about[key]:,} {key.replace('_', ' ')}"
@@ -116,6 +117,10 @@ class Change:
             if self.study.about[key] != self.about[key]
         )
         return f"{name} has changed{''.join(sizes)}"
+
+
+def _file(spec: Spec) -> str | None:
+    return spec.inputs.file if isinstance(spec, NetworkSpec) else ""
 
 
 def _shown(value: Any) -> str:

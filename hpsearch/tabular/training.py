@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from hpsearch.core.network_spec import NetworkTrial
 from hpsearch.core.problem import Array, Problem, Weights
-from hpsearch.core.trial import COMPLETE, DIVERGED, FAILED, PRUNED, Fitted, Result, Trial
+from hpsearch.core.trial import COMPLETE, DIVERGED, FAILED, PRUNED, Result
 from hpsearch.engine.forward import forward, mean_loss
-from hpsearch.engine.network import Build, Start, Stretch
+from hpsearch.engine.network import Build, Epochs, FoldSetup
 
 # The longest stretch: a trial that has diverged should not run on unnoticed.
 _STRETCH = 100
@@ -17,12 +19,23 @@ _HISTORY_CELLS = 2**21
 _CHECKPOINTS, _SAMPLE_ROWS = 16, 1000
 
 
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """What a finalist keeps besides its score."""
+
+    networks: tuple[Weights, ...]  # by fold
+    epochs: tuple[int, ...]  # where the next two were taken
+    train_curve: Array
+    samples: tuple[Array, ...]  # raw outputs for a sample of validation rows
+    sample_rows: Array
+
+
 class Training:
     """Advance every start by `wanted` epochs or fewer, `record` that, and repeat until `state`."""
 
-    def __init__(self, problem: Problem, trial: Trial, build: Build | None) -> None:
+    def __init__(self, problem: Problem, trial: NetworkTrial, build: Build | None) -> None:
         self.trial = trial
-        self.starts = [Start.of(problem, trial, fold) for fold in trial.folds]
+        self.starts = [FoldSetup.of(problem, trial, fold) for fold in trial.folds]
         self.state: str | None = None
         self.parameters = 0
         self.seconds = 0.0
@@ -43,7 +56,7 @@ class Training:
             ends.append(done + max(1, _HISTORY_CELLS // (self.parameters or _HISTORY_CELLS)))
         return min(ends) - done
 
-    def record(self, stretches: Sequence[Stretch]) -> None:
+    def record(self, stretches: Sequence[Epochs]) -> None:
         """Take in one stretch for each start, all of one length."""
         before = self.epochs_done
         means = np.asarray(sum(stretch.losses for stretch in stretches)) / len(stretches)
@@ -77,13 +90,13 @@ class Training:
         return Result(
             number=self.trial.number,
             state=self.state,
-            val_loss=self.best_loss if scored else None,
-            epoch=self._best_epoch if scored else None,
+            values=(self.best_loss,) if scored else (),
+            best_step=self._best_epoch if scored else None,
             curve=np.array(self._curve),
-            parameters=self.parameters,
+            size=self.parameters,
             seconds=self.seconds,
             error=self._error,
-            fitted=self._keeper.fitted() if self._keeper and scored else None,
+            kept=self._keeper.fitted() if self._keeper and scored else None,
         )
 
     @property
@@ -115,7 +128,7 @@ class Training:
 class _Keeper:
     """A finalist's weights, and what the report shows of the way there."""
 
-    def __init__(self, starts: list[Start], build: Build | None) -> None:
+    def __init__(self, starts: list[FoldSetup], build: Build | None) -> None:
         self._starts, self._build, self._problem = starts, build, starts[0].problem
         spread = np.geomspace(1, starts[0].config.epochs, _CHECKPOINTS)
         self._checkpoints = set(spread.round().astype(int).tolist())
@@ -127,7 +140,7 @@ class _Keeper:
         self._train_curve: list[float] = []
         self._samples: list[Array] = []
 
-    def keep(self, stretches: Sequence[Stretch], before: int, chosen: int | None) -> None:
+    def keep(self, stretches: Sequence[Epochs], before: int, chosen: int | None) -> None:
         """`before` epochs came earlier. `chosen` is the index of one to keep, if any."""
         if chosen is not None:
             self._networks = self._weights(stretches, chosen)
@@ -140,7 +153,7 @@ class _Keeper:
         rows = np.concatenate(self._valid_rows)
         return Fitted(self._networks, epochs, curve, tuple(self._samples), rows)
 
-    def _weights(self, stretches: Sequence[Stretch], index: int) -> tuple[Weights, ...]:
+    def _weights(self, stretches: Sequence[Epochs], index: int) -> tuple[Weights, ...]:
         pairs = zip(self._starts, stretches, strict=True)
         return tuple(start.whole(stretch.weights(index)) for start, stretch in pairs)
 

@@ -6,48 +6,54 @@ from functools import cached_property
 from pathlib import Path
 
 from hpsearch.core import linear, presets
-from hpsearch.core.config import LEVELS, OWN_NETWORK, SINES, Config
+from hpsearch.core.config import CUSTOM_NETWORK, LEVELS, SINES, Config
 from hpsearch.core.errors import InputError, unknown
 from hpsearch.core.files import file_digest
+from hpsearch.core.fingerprint import fingerprint
+from hpsearch.core.network_space import NetworkSpace
+from hpsearch.core.network_spec import Inputs, NetworkSpec
 from hpsearch.core.portfolio import portfolio
 from hpsearch.core.presets import STRONG
 from hpsearch.core.request import IN_MEMORY, Request
 from hpsearch.core.settings import DEFAULT_WINDOW, TASKS, Settings, parse_settings
-from hpsearch.core.space import Space
-from hpsearch.core.spec import Inputs, Spec
+from hpsearch.core.spec import Spec
 from hpsearch.core.steering import Steering, rungs
 from hpsearch.data.dataset import Dataset
+from hpsearch.engine.network import Build
+from hpsearch.tabular.experiment import NetworkExperiment
 
 _GPU_WINDOW = 1024  # a GPU pays only with many trials in flight
 
 
-class Drafter:
+class NetworkDrafter:
     """It loads the data once for each way of splitting it, and nearly always there is one."""
 
-    def __init__(self, request: Request, code: str | None) -> None:
-        self._request, self._code = request, code
+    def __init__(self, request: Request, build: Build | None) -> None:
+        self._request, self._build = request, build
+        self._code = fingerprint(build) if build else None
         self._datasets: dict[tuple[object, ...], Dataset] = {}
 
-    def draft(self, like: Spec | None = None) -> tuple[Dataset, Spec]:
-        """With today's defaults; or, for what both commands left out, with those of `like`."""
+    def draft(self, like: Spec | None = None) -> NetworkExperiment:
         settings = self._request.settings
         settings = replace(settings, space=settings.space or self._usual_space)
         # A signal's columns are in order, and the user's own network may take them to be.
         keeps_order = bool(settings.network) or _is_signal(settings) or self._is_task
-        if like:
+        if isinstance(like, NetworkSpec):
             left_out = {k: v for k, v in like.defaulted().items() if k not in settings.given}
             settings, keeps_order = parse_settings(left_out, settings), like.inputs.keeps_order
         dataset = self._dataset(settings, keeps_order)
-        return dataset, self._spec(settings, dataset, keeps_order)
+        spec = self._spec(settings, dataset, keeps_order)
+        return NetworkExperiment(spec, dataset, settings, self._build)
 
-    def resume(self, stored: Spec) -> tuple[Dataset, Spec]:
-        """The data as a matching study encoded it, and its spec with any gaps filled in."""
-        dataset, drafted = self.draft(like=stored)
-        inputs, features = drafted.inputs, stored.inputs.features
+    def resume(self, stored: Spec) -> NetworkExperiment:
+        assert isinstance(stored, NetworkSpec)
+        drafted = self.draft(like=stored)
+        dataset, inputs, features = drafted.loaded, drafted.spec.inputs, stored.inputs.features
         # Other names for the same cells are the same study, but the old encoding cannot read them.
         if features and features != inputs.features and stored.inputs.labels == inputs.labels:
             dataset, inputs = dataset.encoded_by(features), replace(inputs, features=features)
-        return dataset, replace(stored, inputs=inputs, code=stored.code or self._code)
+        spec = replace(stored, inputs=inputs, code=stored.code or self._code)
+        return replace(drafted, spec=spec, loaded=dataset)
 
     def _dataset(self, settings: Settings, keeps_order: bool) -> Dataset:
         way = settings.space, settings.seed, settings.holdout, settings.unscaled_target, keeps_order
@@ -71,12 +77,12 @@ class Drafter:
 
         return load_table(source, settings, _is_signal(settings), keeps_order)
 
-    def _spec(self, settings: Settings, dataset: Dataset, keeps_order: bool) -> Spec:
+    def _spec(self, settings: Settings, dataset: Dataset, keeps_order: bool) -> NetworkSpec:
         request, usual, preset = self._request, dataset.usual, settings.space or "core"
         if preset == STRONG and (settings.network or _is_signal(settings)):
             raise InputError("--space strong is for the built-in MLP; use --space core or wide")
         space = _space(preset, settings, dataset)
-        network = OWN_NETWORK if settings.network else "mlp"
+        network = CUSTOM_NETWORK if settings.network else "mlp"
         epochs = space.dimensions.get("epochs")
         steering = Steering(rungs(int(epochs.at(1.0)) if epochs else usual.epochs))
         if preset == STRONG:
@@ -84,7 +90,7 @@ class Drafter:
         is_guided = settings.sampler in ("tpe", "gp")
         starts = space.distinct(portfolio(usual)) if preset == STRONG and is_guided else ()
         features = json.loads(json.dumps(dataset.encoding.to_json()["features"]))  # as stored
-        return Spec(
+        return NetworkSpec(
             inputs=Inputs(dataset.digest, keeps_order, dataset.labels_digest, features, self._file),
             kind=dataset.encoding.target.kind,
             loss=dataset.problem.loss,
@@ -103,7 +109,7 @@ class Drafter:
             start_from=settings.from_,
             steering=steering,
             window=_window(settings, steering),
-            given=(*sorted(request.settings.given), *(f"param {n}" for n, _ in settings.param)),
+            given=request.given,
             starts=starts,
             keeps_networks=preset == STRONG,
         )
@@ -125,7 +131,7 @@ class Drafter:
         return "" if self._is_task or not isinstance(source, str | Path) else file_digest(source)
 
 
-def _space(preset: str, settings: Settings, dataset: Dataset) -> Space:
+def _space(preset: str, settings: Settings, dataset: Dataset) -> NetworkSpace:
     """Without the parts of the network that this data has no use for."""
     roles, is_numeric = dataset.problem.roles, dataset.encoding.target.is_numeric
     idle = (set() if len(roles.numbers) else SINES) | (set() if roles.levels else LEVELS)
@@ -133,12 +139,12 @@ def _space(preset: str, settings: Settings, dataset: Dataset) -> Space:
         idle |= {"linear_path"}
     given = dict(settings.param)
     if settings.network:  # it may use these names for its own ends
-        return Space.build(presets.dimensions(preset, dataset.usual), given, own=True)
+        return NetworkSpace.build(presets.dimensions(preset, dataset.usual), given, own=True)
     named, given = (
         {name: dimension for name, dimension in each.items() if name not in idle}
         for each in (presets.dimensions(preset, dataset.usual), given)
     )
-    return Space.build(named, given, own=False)
+    return NetworkSpace.build(named, given, own=False)
 
 
 def _is_signal(settings: Settings) -> bool:

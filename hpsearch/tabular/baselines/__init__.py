@@ -7,9 +7,9 @@ from threadpoolctl import threadpool_limits
 
 from hpsearch.core.problem import Array
 from hpsearch.data.dataset import Dataset
-from hpsearch.search.baselines.boosting import fit_boosting
-from hpsearch.search.baselines.linear import fit_linear
-from hpsearch.search.baselines.table import Table
+from hpsearch.tabular.baselines.boosting import fit_boosting
+from hpsearch.tabular.baselines.linear import fit_linear
+from hpsearch.tabular.baselines.table import Table
 
 DESCRIPTIONS = {
     "boosting": "scikit-learn's histogram gradient boosting on the raw columns, stopped early; "

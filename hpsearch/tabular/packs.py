@@ -5,11 +5,12 @@ import time
 from collections import deque
 from concurrent.futures import Future
 
+from hpsearch.core.network_spec import NetworkTrial
+from hpsearch.core.objective import Stop
 from hpsearch.core.problem import Problem
 from hpsearch.core.trial import Result, Trial
-from hpsearch.engine.network import Stop
 from hpsearch.engine.packed.engine import PackedEngine
-from hpsearch.search.training import Training
+from hpsearch.tabular.training import Training
 
 _LONGEST_STRETCH = 20  # epochs, so that newcomers do not wait long
 _GATHERING_SECONDS = 0.02  # trials are submitted one by one, and should start as one pack
@@ -25,6 +26,7 @@ class PackPool:
         self._thread.start()
 
     def submit(self, trial: Trial) -> Future[Result]:
+        assert isinstance(trial, NetworkTrial)
         future: Future[Result] = Future()
         training = Training(self._problem, trial, build=None)
         training.parameters = trial.config.parameters(self._problem.roles, self._problem.outputs)

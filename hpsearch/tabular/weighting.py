@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from hpsearch.core.problem import Array
-from hpsearch.search.losses import row_losses
+from hpsearch.tabular.losses import row_losses
 
 _ROUNDS = 20
 _HEAD_START = (

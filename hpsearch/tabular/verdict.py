@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 
 from hpsearch.core import sealed
-from hpsearch.core.errors import InputError
+from hpsearch.core.network_spec import NetworkSpec
 from hpsearch.core.problem import Array
-from hpsearch.core.spec import Spec
+from hpsearch.core.verdict import FinalistFacts, LinearWeights, Score, Verdict
 from hpsearch.data.dataset import Dataset
 from hpsearch.engine.network import Build
 from hpsearch.model import file
 from hpsearch.model.model import Model
-from hpsearch.search import insight, metrics
-from hpsearch.search.baselines import Baselines
-from hpsearch.search.bootstrap import Bootstrap
-from hpsearch.search.finalists import Finalist, out_of_fold
-from hpsearch.search.losses import row_losses
-from hpsearch.store.records import Final
+from hpsearch.store.records import StoredModel
+from hpsearch.tabular import importance, metrics
+from hpsearch.tabular.baselines import DESCRIPTIONS, Baselines
+from hpsearch.tabular.bootstrap import Bootstrap
+from hpsearch.tabular.finalists import Finalist, out_of_fold
+from hpsearch.tabular.losses import row_losses
 
 Json = dict[str, Any]
 
@@ -30,12 +30,12 @@ _CURVE_POINTS, _ROC_EPOCHS = 400, 5
 
 def judge(
     key: str,
-    spec: Spec,
+    spec: NetworkSpec,
     dataset: Dataset,
     finalists: Sequence[Finalist],
     baselines: Baselines | None,
     build: Build | None,
-) -> Final:
+) -> StoredModel:
     members = tuple(
         replace(member, share=finalist.weight / len(finalist.members))
         for finalist in finalists
@@ -45,11 +45,11 @@ def judge(
     model = Model(dataset.encoding, members, 0.5, spec.network, spec.inputs.file or None, build)
     best = finalists[0]
     held_out = dataset.problem.splits[best.trial.folds[0]].valid
-    verdict: Json = {
+    verdict: Verdict = {
         "finalists": [_described(finalist, spec) for finalist in finalists],
-        "layers": insight.layers(best.members[0]),
+        "layers": importance.layers(best.members[0]),
         "linear_weights": _linear_weights(model, baselines),
-        "reliance": insight.reliance(
+        "reliance": importance.reliance(
             replace(model, members=best.validated[:1]), dataset, held_out, spec.seed
         ),
     }
@@ -62,24 +62,26 @@ def judge(
         evidence |= {"truth": dataset.test.truth, "outputs": model.outputs(dataset.test_x)}
         single = replace(model, members=best.members).outputs(dataset.test_x)
         outputs = {"model": evidence["outputs"], "single": single, **baselines.outputs}
-        verdict |= _tested(spec, dataset, outputs)
-        verdict["single"]["number"] = best.trial.number
+        verdict |= _tested(spec, dataset, outputs, best.trial.number)
         if _TWINS_WORTH_NOTING <= (twins := dataset.has_twin()).mean() < 1:
             evidence["unseen"] = ~twins
     return _decided(key, spec, verdict, model, evidence, "0.5")
 
 
-def with_threshold(final: Final, spec: Spec, rule: str) -> Final:
+def with_threshold(final: StoredModel, spec: NetworkSpec, rule: str) -> StoredModel:
     """The same networks under another decision threshold."""
-    if spec.kind != "binary":
-        raise InputError(f"--threshold does not apply to a {spec.kind} task; leave it out")
     model, evidence = file.from_bytes(final.model), sealed.load(final.evidence)[0]
     return _decided(final.key, spec, final.verdict, model, evidence, rule)
 
 
 def _decided(
-    key: str, spec: Spec, verdict: Json, model: Model, evidence: dict[str, Array], rule: str
-) -> Final:
+    key: str,
+    spec: NetworkSpec,
+    verdict: Verdict,
+    model: Model,
+    evidence: dict[str, Array],
+    rule: str,
+) -> StoredModel:
     """Add all that depends on the threshold."""
     if spec.kind == "binary":
         value = metrics.choose_threshold(rule, evidence["tuning_truth"], evidence["tuning_chances"])
@@ -88,7 +90,7 @@ def _decided(
             verdict | {"threshold": {"rule": rule, "value": value}},
         )
 
-    def scored(rows: Any) -> Json:
+    def scored(rows: Any) -> Score:
         truth, outputs = evidence["truth"][rows], evidence["outputs"][rows]
         loss = float(row_losses(spec.loss, truth, outputs).mean())
         return {
@@ -98,12 +100,15 @@ def _decided(
         }
 
     if "test" in verdict:
-        unseen = {"unseen": scored(evidence["unseen"])} if "unseen" in evidence else {}
-        verdict = verdict | {"test": verdict["test"] | scored(slice(None)) | unseen}
-    return Final(key, verdict, file.to_bytes(model), sealed.save(evidence, {}))
+        test = verdict["test"].copy()
+        test["metrics"] = scored(slice(None))["metrics"]
+        if "unseen" in evidence:
+            test["unseen"] = scored(evidence["unseen"])
+        verdict = verdict | {"test": test}
+    return StoredModel(key, verdict, file.to_bytes(model), sealed.save(evidence, {}))
 
 
-def _tested(spec: Spec, dataset: Dataset, outputs: dict[str, Array]) -> Json:
+def _tested(spec: NetworkSpec, dataset: Dataset, outputs: dict[str, Array], best: int) -> Verdict:
     assert dataset.test
     truth, bootstrap = dataset.test.truth, Bootstrap(dataset.test.units, spec.seed)
     losses = {name: row_losses(spec.loss, truth, each) for name, each in outputs.items()}
@@ -114,9 +119,19 @@ def _tested(spec: Spec, dataset: Dataset, outputs: dict[str, Array]) -> Json:
         "ties" if low <= 0 <= high or not bootstrap.can_tell else "beats" if high < 0 else "loses"
     )
     return {
-        "test": {"interval": bootstrap.interval(model)},
-        "single": {"loss": float(single.mean()), "interval": bootstrap.interval(single)},
+        "test": {
+            "rows": len(truth),
+            "loss": float(model.mean()),
+            "interval": bootstrap.interval(model),
+            "metrics": {},
+        },
+        "single": {
+            "number": best,
+            "loss": float(single.mean()),
+            "interval": bootstrap.interval(single),
+        },
         "baselines": {name: float(each.mean()) for name, each in losses.items()},
+        "baselines_are": DESCRIPTIONS,
         "comparison": {"baseline": rival, "outcome": outcome, "difference": [low, high]},
         "curves": metrics.curves(truth[:, 0], outputs["model"][:, 0])
         if spec.kind == "binary"
@@ -124,14 +139,14 @@ def _tested(spec: Spec, dataset: Dataset, outputs: dict[str, Array]) -> Json:
     }
 
 
-def _described(finalist: Finalist, spec: Spec) -> Json:
+def _described(finalist: Finalist, spec: NetworkSpec) -> FinalistFacts:
     result, fitted = finalist.result, finalist.fitted
     epochs = np.arange(1, len(result.curve) + 1, len(result.curve) // _CURVE_POINTS + 1)
     return {
         "number": result.number,
-        "recheck": None if spec.keeps_networks else result.val_loss,
+        "recheck": None if spec.keeps_networks else result.value,
         "weight": finalist.weight,
-        "epoch": result.epoch,
+        "epoch": result.best_step,
         "validation": [epochs.tolist(), result.curve[epochs - 1].tolist()],
         "training": [fitted.epochs, fitted.train_curve.tolist()],
     }
@@ -148,8 +163,8 @@ def _roc_by_epoch(finalist: Finalist, dataset: Dataset) -> list[Json]:
     ]
 
 
-def _linear_weights(model: Model, baselines: Baselines | None) -> Json | None:
-    own = insight.own_linear_weights(model)
+def _linear_weights(model: Model, baselines: Baselines | None) -> LinearWeights | None:
+    own = importance.own_linear_weights(model)
     if not (weights := own or (baselines.linear_weights if baselines else None)):
         return None
     largest = sorted(weights.items(), key=lambda item: -abs(item[1]))[:_MOST_WEIGHTS]

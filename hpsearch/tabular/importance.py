@@ -2,29 +2,29 @@
 
 import math
 from itertools import accumulate, pairwise
-from typing import Any
 
 import numpy as np
 
-from hpsearch.core.config import OWN_NETWORK
+from hpsearch.core.config import CUSTOM_NETWORK
 from hpsearch.core.problem import Array
+from hpsearch.core.verdict import Layer
 from hpsearch.data.dataset import Dataset
 from hpsearch.engine.network import PROBE
 from hpsearch.model.model import Member, Model
-from hpsearch.search.losses import row_losses
+from hpsearch.tabular.losses import row_losses
 
 _MOST_COLUMNS = 100
 _MULTIPLICATIONS = 3e9  # that measuring reliance may take
 
 
-def layers(member: Member) -> list[dict[str, Any]]:
+def layers(member: Member) -> list[Layer]:
     """Each layer's name, weight shape and number of parameters."""
     grouped: dict[str, list[Array]] = {}
     for name, array in member.weights.items():
         if not name.endswith(("running_mean", "running_var", "num_batches_tracked", PROBE)):
             grouped.setdefault(name.rpartition(".")[0] or name, []).append(array)
     config, names = member.config, {name: name for name in grouped}
-    if config.network != OWN_NETWORK:
+    if config.network != CUSTOM_NETWORK:
         hidden = f"{'conv1d' if config.network == 'conv1d' else 'dense'} {config.activation}"
         names = {"sines": "sines", "levels": "level vectors", "scales": "input scales"}
         names |= {f"layers.{index}": hidden for index in range(config.depth)}
@@ -39,7 +39,7 @@ def layers(member: Member) -> list[dict[str, Any]]:
 def own_linear_weights(model: Model) -> dict[str, float] | None:
     """The model's weight on each input, if it is linear and has one output."""
     encoding, configs = model.encoding, [member.config for member in model.members]
-    if encoding.target.outputs > 1 or any(c.depth or c.network == OWN_NETWORK for c in configs):
+    if encoding.target.outputs > 1 or any(c.depth or c.network == CUSTOM_NETWORK for c in configs):
         return None
     dense, labels = encoding.roles.dense, encoding.labels
     rows = [member.weights["layers.0.weight"][0] for member in model.members]

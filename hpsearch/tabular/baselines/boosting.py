@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from hpsearch.core.problem import Array, Split
-from hpsearch.search.baselines.table import Levels, Table, thinned
+from hpsearch.tabular.baselines.table import Levels, Table, thinned
 
 _MOST_NATIVE_LEVELS = 255  # scikit-learn's limit
 _FEW_LEVELS = 24  # a column with more is also given as each level's count and mean target

@@ -2,21 +2,19 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from hpsearch.core.config import Params
-from hpsearch.core.errors import InputError, listing
-from hpsearch.core.machine import require_memory, usable_cores
+from hpsearch.core.dimensions import Params
+from hpsearch.core.errors import InputError
 from hpsearch.core.request import Request
 from hpsearch.core.spec import Spec
 from hpsearch.core.trial import ranked
-from hpsearch.data.dataset import Dataset
-from hpsearch.search.drafting import Drafter
-from hpsearch.search.matching import Change, candidates, with_stored_options
+from hpsearch.search.experiment import Drafter, Experiment
 from hpsearch.store import records, studies
 from hpsearch.store.database import Database
+from hpsearch.study.matching import Change, candidates, with_stored_options
 
 _LARGEST_WHOLE_GRID = 100_000
 _STARTS = 5  # configurations that a study takes from another
@@ -27,8 +25,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True, eq=False)
 class Plan:
     request: Request
-    dataset: Dataset
-    spec: Spec
+    experiment: Experiment
     resumes: studies.Study | None = None
     change: Change | None = None  # from the latest study of this name, if it is not resumed
 
@@ -36,13 +33,13 @@ class Plan:
     def of(
         cls,
         request: Request,
+        drafter: Callable[[Request], Drafter],
         stored: Sequence[studies.Study] = (),
-        code: str | None = None,
         queued: bool = False,
     ) -> "Plan":
         """Resume the one of the `stored` studies that the request describes, or plan a new one.
 
-        `code` is the digest of the user's own network. A `queued` request comes from the store.
+        A `queued` request is one that was made from a stored study.
         """
         is_named = request.settings.study is not None
         if queued:
@@ -50,39 +47,44 @@ class Plan:
         else:
             earlier = candidates(request, stored)
             request = with_stored_options(request, earlier[0]) if earlier and is_named else request
-        plan = cls._matched(request, earlier, Drafter(request, code))
+        plan = cls._matched(request, earlier, drafter(request))
         if plan.change and (is_named or queued):
             plan.change.require_a_successor(queued)
-        plan._check()
-        if 1 in plan.spec.space.dimensions.get("linear_path", ()) and not plan.spec.network:
-            return replace(plan, dataset=plan.dataset.with_linear_paths())
+        plan.experiment.check()
+        if (
+            request.settings.trials is None
+            and plan.budget > _LARGEST_WHOLE_GRID
+            and not plan.resumes
+        ):
+            raise InputError(
+                f"the grid has {plan.budget:,} points; narrow it, or give --trials for a sample"
+            )
         return plan
 
     @classmethod
     def _matched(cls, request: Request, earlier: list[studies.Study], drafter: Drafter) -> "Plan":
-        (dataset, fresh), changes = drafter.draft(), []
+        fresh, changes = drafter.draft(), []
         for study in earlier:
-            wanted = fresh
-            with suppress(InputError):  # its settings need not suit this table
-                wanted = drafter.draft(like=study.spec)[1]
+            wanted = fresh.spec
+            with suppress(InputError):  # its settings need not suit this data
+                wanted = drafter.draft(like=study.spec).spec
                 if not study.spec.differences(wanted):
-                    return cls(request, *drafter.resume(study.spec), resumes=study)
-            changes.append(Change(study, wanted, request.options(), dataset.about()))
+                    return cls(request, drafter.resume(study.spec), resumes=study)
+            changes.append(Change(study, wanted, request.options(), fresh.about()))
         nearest = min(changes, key=lambda change: len(change.settings), default=None)
-        return cls(request, dataset, fresh, change=nearest)
+        return cls(request, fresh, change=nearest)
+
+    @property
+    def spec(self) -> Spec:
+        return self.experiment.spec
 
     @property
     def budget(self) -> int:
         spec, trials = self.spec, self.request.settings.trials
         if trials is None and self.resumes:
             return self.resumes.budget
-        usual = math.inf if spec.sampler == "grid" else self.dataset.usual.trials
+        usual = math.inf if spec.sampler == "grid" else self.experiment.usual_trials
         return int(min(spec.space.size, trials or usual))
-
-    @property
-    def finalists(self) -> int:
-        given = self.request.settings.finalists
-        return self.dataset.usual.finalists if given is None else given
 
     def enter(self, database: Database, queued: bool = False) -> studies.Study:
         """Open the study, creating it if it is new. A `queued` one keeps its budget and status."""
@@ -108,7 +110,7 @@ class Plan:
             resumes=self.resumes.id if self.resumes else None,
             spec=spec,
             options=self.request.options(),
-            about=self.dataset.about(),
+            about=self.experiment.about(),
             budget=self.budget,
             exact_budget=settings.trials is not None,
         )
@@ -120,28 +122,7 @@ class Plan:
                 studies.pause(database, change.study)  # or workers would take it up for ever
         return study
 
-    def _check(self) -> None:
-        for note in self.dataset.notes:
-            log.info("%s", note)
-        for warning in self.dataset.warnings:
-            log.warning("%s", warning)
-        spec, settings, problem = self.spec, self.request.settings, self.dataset.problem
-        if idle := [name for name, _ in settings.param if name not in spec.space.dimensions]:
-            log.warning(
-                "%s has no effect on this table or this kind of network, and was left out",
-                listing(idle),
-            )
-        if settings.trials is None and self.budget > _LARGEST_WHOLE_GRID and not self.resumes:
-            raise InputError(
-                f"the grid has {self.budget:,} points; narrow it, or give --trials for a sample"
-            )
-        if not spec.network:
-            space = spec.space
-            largest = spec.config(space.params(space.at([1.0] * len(space.dimensions))))
-            networks = spec.folds + (settings.jobs or usable_cores())
-            needed = 20 * networks * largest.parameters(problem.roles, problem.outputs)
-            require_memory(needed, "the largest network", "lower units, depth, --folds or --jobs")
-
 
 def _best_params(database: Database, study: studies.Study) -> list[Params]:
-    return [record.params for record in ranked(records.records(database, study))[:_STARTS]]
+    best = ranked(records.records(database, study), study.spec.goals)
+    return [record.params for record in best[:_STARTS]]

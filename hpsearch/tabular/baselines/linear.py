@@ -12,7 +12,7 @@ import numpy as np
 from scipy import optimize, sparse, special
 
 from hpsearch.core.problem import Array
-from hpsearch.search.baselines.table import Numbers, Table, thinned
+from hpsearch.tabular.baselines.table import Numbers, Table, thinned
 
 # On the sum of the rows' losses, strongest first. An exact solution can try any number for free.
 _PENALTIES, _EXACT_PENALTIES = np.logspace(4, -2, 10), np.logspace(6, -6, 37)

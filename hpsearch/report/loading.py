@@ -1,0 +1,11 @@
+"""Reading a stored study as the summary of its kind."""
+
+from hpsearch.report.network_summary import NetworkSummary
+from hpsearch.report.summary import Summary
+from hpsearch.store import records
+from hpsearch.store.database import Database
+from hpsearch.store.studies import Study
+
+
+def load_summary(database: Database, study: Study) -> Summary:
+    return NetworkSummary(study, records.records(database, study)).refreshed(database)

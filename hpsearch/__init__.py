@@ -1,4 +1,4 @@
-"""Hyperparameter search for neural networks on tables.
+"""Hyperparameter search for neural networks on tables, and for your own code.
 
 >>> result = hpsearch.run("boston", sampler="tpe")
 >>> result.best[0].params, result.test["loss"]
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from hpsearch.core.errors import HpsearchError, InputError, SearchError, StorageError
 
 if TYPE_CHECKING:
-    from hpsearch.api import load, run
+    from hpsearch.api import load, run, tune
     from hpsearch.estimators import TunedMLPClassifier, TunedMLPRegressor
 
 __all__ = [
@@ -22,12 +22,14 @@ __all__ = [
     "TunedMLPRegressor",
     "load",
     "run",
+    "tune",
 ]
 
 # Imported on first use, so that `hpsearch --help` loads neither NumPy nor scikit-learn.
 _HOMES = {
     "run": "api",
     "load": "api",
+    "tune": "api",
     "TunedMLPClassifier": "estimators",
     "TunedMLPRegressor": "estimators",
 }

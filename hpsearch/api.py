@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from hpsearch.core import values
 from hpsearch.core.errors import InputError, SearchError, unknown, within
 from hpsearch.core.files import file_digest, replacing
-from hpsearch.core.request import Request, parse_request, study_file, with_paths
+from hpsearch.core.request import IN_MEMORY, Request, parse_request, study_file, with_paths
 from hpsearch.core.trial import Record
 from hpsearch.engine.custom import resolve
 from hpsearch.engine.network import Build
@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """What `run` returns. Printed, it is the report."""
+    """What `run` and `tune` return. Printed, it is the report."""
 
     summary: "Summary"
     _storage: Storage
@@ -48,7 +48,7 @@ class Outcome:
 
     @property
     def best(self) -> list[Record]:
-        """The complete trials, lowest validation loss first."""
+        """The complete trials, best first. With several objectives, the Pareto front."""
         return self.summary.best
 
     @property
@@ -85,10 +85,27 @@ def run(source: Any, **options: Any) -> Outcome:
     The options are those of `hpsearch run`, with underscores; `from_` stands for `--from`, and
     `space` may be a dict of dimensions. Notes and warnings go to the `hpsearch` logger.
     """
+    return _outcome(parse_request(source, options), source)
+
+
+def tune(objective: Any, **options: Any) -> Outcome:
+    """Run or resume a study of your own objective.
+
+    `objective` is a function of a trial, as written for Optuna; its name, such as
+    `"train.py:objective"`; a command, as a list of words; or a study file. The options are those of
+    `hpsearch tune`, and `space` is a dict of dimensions that replace what the function asks for.
+
+    >>> result = hpsearch.tune(lambda trial: trial.suggest_float("x", -1, 1) ** 2, trials=20)
+    >>> result.best[0].params, result.best[0].value
+    """
+    key = "command" if isinstance(objective, list | tuple) else "objective"
+    return _outcome(parse_request(objective, options, key), objective)
+
+
+def _outcome(request: Request, source: Any) -> Outcome:
     from hpsearch.report.summary import Summary
     from hpsearch.store.location import Location
 
-    request = parse_request(source, options)
     location, build = Location.of(request.settings.storage), network_of(request, source)
     with closing(events(request, build)) as steps:
         (summary,) = deque(steps, maxlen=1)
@@ -143,9 +160,14 @@ def plan_of(request: Request, build: Build | None = None, queued: bool = False) 
     from hpsearch.store.location import Location
     from hpsearch.store.studies import peek
     from hpsearch.study.plan import Plan
-    from hpsearch.tabular.drafting import NetworkDrafter
 
     stored = peek(Location.of(request.settings.storage))
+    if request.settings.is_custom:
+        from hpsearch.custom.experiment import CustomDrafter
+
+        return Plan.of(request, CustomDrafter, stored, queued)
+    from hpsearch.tabular.drafting import NetworkDrafter
+
     return Plan.of(request, partial(NetworkDrafter, build=build), stored, queued)
 
 
@@ -183,6 +205,8 @@ def export(summary: "Summary", path: Path, network: str | Build | None = None) -
         raise unknown("export format", suffix, _EXPORTS)
     with replacing(path) as scratch:
         if suffix == ".toml":
+            if summary.study.options.get("objective") == IN_MEMORY:
+                raise InputError("a study file cannot hold a function that was given in Python")
             folder = path.resolve().parent
             options = with_paths(summary.repeating_options(), lambda p: os.path.relpath(p, folder))
             scratch.write_text(study_file(options), encoding="utf-8")

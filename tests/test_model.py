@@ -246,7 +246,6 @@ def test_code_is_never_imported_because_a_database_or_a_model_names_it(cli):
     ):
         assert "if you trust that code" in cli(*command, status=2).err
     assert not Path("imported").exists()
-    cli("submit", *flags, "--seed=1")
     cli("worker", "--until-idle", "--network=marker_net:build")
     cli("predict", "a-tpe-2", "a.csv", "--network=marker_net:build")
 

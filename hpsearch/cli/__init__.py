@@ -10,6 +10,7 @@ import click
 
 from hpsearch.cli import console, results, running
 from hpsearch.core.errors import HpsearchError
+from hpsearch.core.machine import restrain_blas
 
 
 class Terminated(BaseException):
@@ -19,7 +20,7 @@ class Terminated(BaseException):
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="hpsearch")
 def hpsearch() -> None:
-    """Hyperparameter search for neural networks on tables. Try: hpsearch run boston"""
+    """Hyperparameter search for tables, and for your own code. Try: hpsearch run boston"""
 
 
 for _command in (*running.COMMANDS, *results.COMMANDS):
@@ -74,4 +75,4 @@ def _tune_process() -> None:
     signal.signal(signal.SIGTERM, terminate)
     gc.set_threshold(100_000)  # imports make many objects and no garbage
     # Trials fill the cores, and idle BLAS threads would spin on them.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    restrain_blas()

@@ -10,8 +10,19 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hpsearch.cli import console, options
-from hpsearch.core.errors import HpsearchError, InputError, MachineError
-from hpsearch.core.settings import DEFAULT_WINDOW, MACHINE, READING, STUDY, TABLE, parse_settings
+from hpsearch.core.errors import HpsearchError, MachineError
+from hpsearch.core.request import IN_MEMORY
+from hpsearch.core.settings import (
+    CUSTOM,
+    DEFAULT_WINDOW,
+    MACHINE,
+    NETWORKS_ONLY,
+    READING,
+    STUDY,
+    TABLE,
+    Settings,
+    parse_settings,
+)
 from hpsearch.report.text import printable
 
 if TYPE_CHECKING:
@@ -25,14 +36,14 @@ _POLL_SECONDS = 1.0
 
 @click.command()
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
-@options.settings(STUDY, TABLE, READING, MACHINE)
+@options.settings(STUDY, NETWORKS_ONLY, TABLE, READING, MACHINE)
 @options.as_json
 def run(sources: tuple[str, ...], as_json: bool, **given: Any) -> int:
     """Run or resume a study, and report it.
 
     SOURCE is boston, phishing, iris, a table file or a study .toml file.
     """
-    parse_settings(given)  # a bad option is told once, not once for each source
+    _check_once(given, sources)
     from hpsearch import api
     from hpsearch.core.request import parse_request
 
@@ -46,15 +57,37 @@ def run(sources: tuple[str, ...], as_json: bool, **given: Any) -> int:
 
 
 @click.command()
+@click.argument("words", metavar="OBJECTIVE | -- COMMAND...", nargs=-1, required=True)
+@options.settings(STUDY, CUSTOM, "jobs", "cluster", "storage")
+@options.as_json
+def tune(words: tuple[str, ...], as_json: bool, **given: Any) -> None:
+    """Run or resume a study of your own code, and report it.
+
+    OBJECTIVE is train.py:objective or package.module:function, written as for Optuna, or a study
+    .toml file. A COMMAND has {name} for each --param, and prints lines such as value=0.31.
+    """
+    from hpsearch import api
+    from hpsearch.core.request import parse_request
+
+    is_command = len(words) > 1 or "{" in words[0]
+    request = (
+        parse_request(words, given, "command")
+        if is_command
+        else parse_request(words[0], given, "objective")
+    )
+    console.emit_report(_watch(api.events(request, api.network_of(request, words[0]))), as_json)
+
+
+@click.command()
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
-@options.settings(STUDY, TABLE, READING, "storage", "jobs")
+@options.settings(STUDY, NETWORKS_ONLY, CUSTOM, TABLE, READING, "storage", "jobs")
 @options.as_json
 def submit(sources: tuple[str, ...], as_json: bool, **given: Any) -> int:
     """Check studies and queue them for a worker, without training.
 
     --jobs is how many trials the workers should be able to train at once.
     """
-    parse_settings(given)
+    _check_once(given, sources)
     from hpsearch import api
     from hpsearch.core.request import parse_request
     from hpsearch.store.records import progress
@@ -62,7 +95,8 @@ def submit(sources: tuple[str, ...], as_json: bool, **given: Any) -> int:
     def submit_one(source: str) -> None:
         request = parse_request(source, given)
         settings = request.settings
-        if settings.jobs and settings.jobs > DEFAULT_WINDOW and not settings.window:
+        is_wide = (settings.jobs or 0) > DEFAULT_WINDOW and not settings.is_custom
+        if is_wide and not settings.window:
             request = replace(request, settings=replace(settings, window=settings.jobs))
         plan = api.plan_of(request)
         with _open(settings.storage, create=not settings.from_) as database:
@@ -77,12 +111,16 @@ def submit(sources: tuple[str, ...], as_json: bool, **given: Any) -> int:
 
 @click.command()
 @click.option("--until-idle", is_flag=True, help="Exit once no study is left, instead of waiting.")
+@click.option(
+    "--allow-code", is_flag=True, help="Also run the functions and commands that studies name."
+)
 @options.settings(MACHINE, "network")
 @options.as_json
-def worker(until_idle: bool, as_json: bool, **given: Any) -> None:
+def worker(until_idle: bool, allow_code: bool, as_json: bool, **given: Any) -> None:
     """Work through the unfinished studies in order.
 
-    A study of your own network runs only if --network names that function.
+    Studies of your own code are passed by without --allow-code, which trusts whoever can write to
+    the database. --network allows one network alone.
     """
     from hpsearch.store import studies
     from hpsearch.tabular.objective import check_machine
@@ -90,7 +128,8 @@ def worker(until_idle: bool, as_json: bool, **given: Any) -> None:
     settings = parse_settings(given)
     check_machine(settings)  # or its fault would be laid on every study in turn
     with _open(settings.storage, create=not until_idle) as database:
-        while (study := _next_study(database)) or not until_idle:
+        allowed = _Permission(allow_code, given["network"])
+        while (study := _next_study(database, allowed)) or not until_idle:
             if study is None:
                 time.sleep(_POLL_SECONDS)
                 continue
@@ -141,7 +180,7 @@ def delete(study: str, yes: bool, storage: str | None, as_json: bool) -> None:
         click.echo(f"Deleted {found.name}.")
 
 
-COMMANDS = (run, submit, worker, stop, delete)
+COMMANDS = (run, tune, submit, worker, stop, delete)
 
 
 def _open(storage: str | None, create: bool = False) -> "Database":
@@ -149,6 +188,12 @@ def _open(storage: str | None, create: bool = False) -> "Database":
     from hpsearch.store.location import Location
 
     return Database(Location.of(storage), create)
+
+
+def _check_once(given: dict[str, Any], sources: tuple[str, ...]) -> None:
+    """So that a bad option is not told again for each source."""
+    if len(sources) > 1:
+        parse_settings(given, Settings(is_custom=True))
 
 
 def _for_each(sources: tuple[str, ...], act: Callable[[str], None]) -> int:
@@ -173,11 +218,35 @@ def _watch(events: "Events") -> "Summary":
     return event
 
 
-def _next_study(database: "Database") -> "Study | None":
+class _Permission:
+    """Whether a worker may run a study. It says once of each that it may not."""
+
+    def __init__(self, allow_code: bool, network: str | None) -> None:
+        self._allow_code, self._network, self._told = allow_code, network, set[str]()
+
+    def __call__(self, study: "Study") -> bool:
+        options = study.options
+        network, is_custom = options.get("network"), "source" not in options
+        if options.get("objective") == IN_MEMORY:
+            reason = "its function was given in Python, and can be resumed only from there"
+        elif self._allow_code or (not is_custom and network in (None, self._network)):
+            return True
+        else:
+            other = f" or --network {network}" if network else ""
+            reason = f"it runs code; if you trust that, give --allow-code{other}"
+        if study.id not in self._told:
+            console.say(f"Passing by {study.name}: {reason}.")
+            self._told.add(study.id)
+        return False
+
+
+def _next_study(database: "Database", allowed: _Permission) -> "Study | None":
     """The first that nobody is running; failing that, the first that could use help."""
     from hpsearch.store import records, studies
 
-    unfinished = [study for study in studies.all_studies(database) if study.status == studies.OPEN]
+    unfinished = [
+        s for s in studies.all_studies(database) if s.status == studies.OPEN and allowed(s)
+    ]
     idle = (study for study in unfinished if records.progress(database, study)["state"] == "queued")
     return next(idle, unfinished[0] if unfinished else None)
 
@@ -187,15 +256,7 @@ def _work_on(study: "Study", given: dict[str, Any]) -> "Summary":
     from hpsearch.core.request import parse_options
     from hpsearch.engine.custom import resolve
 
-    network = study.options.get("network")
-    if network and network != given["network"]:
-        raise InputError(
-            f"it uses the network {network}; if you trust that code, submit it again and give the "
-            f"worker --network {network}"
-        )
     request = parse_options(study.options, given | {"network": None, "trials": study.budget})
     request = replace(request, name=study.name)
     with redirect_stdout(sys.stderr):
-        return _watch(
-            api.events(request, resolve(given["network"]) if network else None, queued=True)
-        )
+        return _watch(api.events(request, resolve(request.settings.network), queued=True))

@@ -1,7 +1,8 @@
 """One dimension of a search space: listed values or a range."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -112,6 +113,27 @@ def dimension_from(stored: dict[str, Any]) -> Dimension:
     return Choice(tuple(stored["values"])) if "values" in stored else Range(**stored)
 
 
+def labelled(choices: Iterable[Any]) -> list[Any]:
+    """Each as plain data: itself if it is that already, and otherwise a lasting name of its own."""
+    labels: list[Any] = []
+    for choice in choices:
+        name = _label(choice)
+        is_taken = isinstance(name, str) and not isinstance(choice, str) and name in labels
+        labels.append(f"{name} ({len(labels)})" if is_taken else name)
+    return labels
+
+
+def _label(choice: Any) -> Any:
+    plain = choice.item() if getattr(choice, "ndim", None) == 0 else choice
+    if plain is None or type(plain) in (bool, int, str):
+        return plain
+    if isinstance(plain, float) and math.isfinite(plain):
+        return float(plain)
+    return getattr(plain, "__name__", None) or re.sub(
+        r" at 0x\w+", "", " ".join(repr(plain).split())
+    )
+
+
 def joined(known: Dimension, asked: Dimension) -> Dimension:
     """One that covers both, if they are of one kind; or else the one `asked` for."""
     if isinstance(known, Choice) and isinstance(asked, Choice):
@@ -156,8 +178,8 @@ def _parse_range(kind: Hyperparameter, start: str, end: str) -> Dimension:
     return Range(low, high, log, True) if integer else Range(float(low), float(high), log)
 
 
-def _own_value(value: Any) -> Value:
-    if isinstance(value, bool):
+def _own_value(value: Any) -> Any:
+    if isinstance(value, bool) or value is None:
         return value
     if not isinstance(value, str):
         number = values.number(value)  # which also refuses a whole number that no float can hold

@@ -1,5 +1,6 @@
 """A digest of what a function does: its code, and all that it has bound or refers to."""
 
+import dis
 import hashlib
 import sys
 import sysconfig
@@ -9,12 +10,18 @@ from functools import partial
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-import numpy as np
-
 _LIBRARY_FOLDERS = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 _PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes)
 _BOOKKEEPING = {"__module__", "__doc__", "__dict__", "__weakref__", "__firstlineno__", "_abc_impl"}
 _BOOKKEEPING |= {"__annotations__", "__slotnames__", "__dataclass_fields__"}
+
+
+def name_of(function: str | Callable[..., Any]) -> str:
+    """As `module:function`."""
+    if isinstance(function, str):
+        return function
+    named = function if hasattr(function, "__qualname__") else type(function)
+    return f"{named.__module__}:{named.__qualname__}"
 
 
 def fingerprint(function: Callable[..., Any]) -> str:
@@ -66,13 +73,17 @@ class _Walk:
             members = {n: v for n, v in vars(value).items() if n not in _BOOKKEEPING}
             yield from (value.__bases__, members) if is_ours else ()
             return
-        for cell in value.__closure__ or ():  # a library's decorator may hold the user's function
+        written = set(_written(value.__code__))
+        for name, cell in zip(value.__code__.co_freevars, value.__closure__ or (), strict=True):
             with suppress(ValueError):  # not yet assigned
-                if is_ours or callable(cell.cell_contents):
+                # A library's decorator may hold the user's function.
+                if name not in written and (is_ours or callable(cell.cell_contents)):
                     yield cell.cell_contents
         if is_ours:
             yield from (value.__code__, value.__defaults__, value.__kwdefaults__)
-            yield from self._referred_to(value.__globals__, set(_names(value.__code__)), set())
+            yield from self._referred_to(
+                value.__globals__, set(_names(value.__code__)) - written, set()
+            )
 
     def _referred_to(self, scope: dict[str, Any], names: set[str], seen: set[str]) -> Iterator[Any]:
         """The values of `names` in `scope`, and in the user's modules that they lead to."""
@@ -99,12 +110,33 @@ def _names(code: CodeType) -> Iterator[str]:
             yield from _names(constant)
 
 
+def _written(code: CodeType) -> Iterator[str]:
+    """The outer variables that it assigns or adds to. They are a record of its calls."""
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    for index, step in enumerate(steps):
+        after = [each.opname for each in steps[index + 2 : index + 5]]
+        is_changed = (
+            step.opname in ("LOAD_GLOBAL", "LOAD_DEREF")
+            and (
+                steps[index + 1].argval in ("append", "add")
+                or after[:1] == ["STORE_SUBSCR"]  # seen[key] = ...
+                or after[:2]
+                in (["LOAD_ATTR", "STORE_SUBSCR"], ["COPY", "COPY"])  # seen[a.b] =, or +=
+            )
+        )
+        if is_changed or step.opname in ("STORE_GLOBAL", "STORE_DEREF"):
+            yield step.argval
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _written(constant)
+
+
 def _state(value: Any) -> Iterator[Any]:
     """Any other object: what pickling it would keep, as far as it allows."""
     yield type(value)
     if hasattr(value, "detach") and hasattr(value, "numpy"):  # a tensor
         value = value.detach().cpu().numpy()
-    if isinstance(value, np.ndarray):
+    if hasattr(value, "__array_interface__") and hasattr(value, "tobytes"):
         yield from (value.shape, value.tolist() if value.dtype.hasobject else value.tobytes())
         return
     with suppress(Exception):  # an open file or a lock is known by its type alone

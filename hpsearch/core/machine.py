@@ -9,6 +9,7 @@ from pathlib import Path
 from hpsearch.core.errors import InputError
 
 _SURELY_THERE = 1e8  # bytes
+_BLAS_THREADS, _OUR_ONE = "OPENBLAS_NUM_THREADS", "01"  # spelled so that we know it for ours
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
 
@@ -62,3 +63,15 @@ def _limits(root: Path, membership: Path, controller: str, *files: str) -> Itera
                 numbers = [int(word) for word in " ".join(texts).split()]
                 if numbers[0] > 0:
                     yield numbers
+
+
+def restrain_blas() -> None:
+    """Keep BLAS to one thread in this process, unless the user has chosen, before it loads."""
+    if _BLAS_THREADS not in os.environ:
+        os.environ[_BLAS_THREADS] = _OUR_ONE
+
+
+def release_blas() -> None:
+    """So that the user's own code does not inherit that restraint."""
+    if os.environ.get(_BLAS_THREADS) == _OUR_ONE:
+        del os.environ[_BLAS_THREADS]

@@ -1,6 +1,7 @@
 """What to run: a source of data and its settings, from options, a study file or the store."""
 
 import os
+import re
 import shlex
 import tomllib
 from collections.abc import Callable, Mapping
@@ -9,8 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from hpsearch.core.errors import InputError, within
+from hpsearch.core.fingerprint import name_of
 from hpsearch.core.network_space import check_names
 from hpsearch.core.settings import (
+    CUSTOM,
+    NETWORKS_ONLY,
     READING,
     STUDY,
     TABLE,
@@ -20,23 +24,26 @@ from hpsearch.core.settings import (
     written,
 )
 
-IN_MEMORY = "<a table in memory>"
+IN_MEMORY = "<a table in memory>"  # a function that was given in Python is stored as this too
+_SUBJECTS = {"source", "objective", "command"}
 Options = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Request:
-    source: Any  # a task's name, a path, or a table in memory
+    # A task's name, a path or a table in memory; or a function, its name, or a command's words.
+    source: Any
     settings: Settings
     name: str  # the study's, before any suffix that keeps it apart from others
 
     @property
     def network_name(self) -> str | None:
-        network = self.settings.network
-        if network is None or isinstance(network, str):
-            return network
-        named = network if hasattr(network, "__qualname__") else type(network)
-        return f"{named.__module__}:{named.__qualname__}"
+        return name_of(self.settings.network) if self.settings.network else None
+
+    @property
+    def directory(self) -> Path:
+        """Where the user's own objective runs."""
+        return Path(self.settings.directory or ".").resolve()
 
     @property
     def given(self) -> tuple[str, ...]:
@@ -45,7 +52,12 @@ class Request:
 
     def options(self) -> Options:
         """Plain data from which `parse_options` makes this request again, on any machine."""
-        settings = written(self.settings, STUDY, TABLE, READING, given=True)
+        settings = written(self.settings, STUDY, NETWORKS_ONLY, CUSTOM, TABLE, READING, given=True)
+        if isinstance(self.source, tuple) and self.settings.is_custom:
+            return {"command": list(self.source), **settings, "directory": str(self.directory)}
+        if self.settings.is_custom:
+            objective = IN_MEMORY if callable(self.source) else self.source
+            return {"objective": objective, **settings, "directory": str(self.directory)}
         options = {"source": self.source, **settings}
         for key in {"source", "test"} & options.keys():
             is_path = isinstance(options[key], str | os.PathLike)
@@ -53,23 +65,36 @@ class Request:
         return options | ({"network": self.network_name} if self.network_name else {})
 
 
-def parse_request(source: Any, options: Mapping[str, Any]) -> Request:
-    """Check a run's source and options, which override those of a study file."""
+def parse_request(source: Any, options: Mapping[str, Any], key: str = "source") -> Request:
+    """Check a source and its options, which override those of a study file.
+
+    `key` says what the source is if it is no study file: data, an `objective` or a `command`.
+    """
     if not isinstance(source, str | os.PathLike) or Path(source).suffix.lower() != ".toml":
-        return parse_options({"source": source}, options)
+        is_function = isinstance(source, str) and re.fullmatch(r".+\.py:\w+", source)
+        return parse_options({"objective" if is_function else key: source}, options)
     path = Path(source)
     with within(path):
-        in_file = with_paths(_read_toml(path), lambda named: str(path.parent / named))
-        if "source" not in in_file:
-            raise InputError('names no data; add source = "boston", or the path of a table')
-        request = parse_options(in_file, options)
+        in_file = _read_toml(path)
+        if len(in_file.keys() & _SUBJECTS) != 1:
+            raise InputError(
+                'names no data, or more than one thing to tune; give one of source = "boston" or '
+                'the path of a table, objective = "train.py:objective", and command = [...]'
+            )
+        in_file = ({} if "source" in in_file else {"directory": "."}) | in_file
+        request = parse_options(with_paths(in_file, lambda p: str(path.parent / p)), options)
     return replace(request, name=request.settings.study or path.stem)
 
 
 def parse_options(stored: Mapping[str, Any], overrides: Mapping[str, Any]) -> Request:
+    if "source" not in stored:
+        return _custom_request(stored, overrides)
     source = stored["source"]
     base = parse_settings({key: value for key, value in stored.items() if key != "source"})
     settings = parse_settings(overrides, base)
+    _refuse(settings, "is for your own objective; see hpsearch tune", CUSTOM)
+    if settings.sampler == "auto":
+        raise InputError("--sampler auto is for your own objective; networks use tpe by default")
     for key, path in (("source", source), ("test", settings.test)):
         if isinstance(path, str) and not path:
             raise InputError(f"{key} is empty; give the path of a table")
@@ -80,10 +105,44 @@ def parse_options(stored: Mapping[str, Any], overrides: Mapping[str, Any]) -> Re
     return Request(source, settings, settings.study or f"{stem}-{settings.sampler}")
 
 
+def _custom_request(stored: Mapping[str, Any], overrides: Mapping[str, Any]) -> Request:
+    rest = {key: value for key, value in stored.items() if key not in _SUBJECTS}
+    base = parse_settings(rest, Settings(sampler="auto", is_custom=True))
+    settings = parse_settings(overrides, base)
+    _refuse(settings, "is for networks, not for your own objective", NETWORKS_ONLY, TABLE, READING)
+    if not Path(settings.directory or ".").is_dir():
+        raise InputError(f"directory: there is no folder {settings.directory}")
+    if "command" in stored:
+        words = stored["command"]
+        if not isinstance(words, list | tuple) or not words or any("\0" in str(w) for w in words):
+            raise InputError('command is a list of words, such as ["python", "train.py", "{lr}"]')
+        source: Any = tuple(map(str, words))
+        stem = Path(
+            next((w for w in source if re.fullmatch(r"[^-{]\S*\.[a-zA-Z]+", w)), source[0])
+        ).stem
+    elif callable(source := stored["objective"]):
+        stem = re.sub(r"\W", "", name_of(source).replace(":", ".").rpartition(".")[2])
+    elif source == IN_MEMORY or re.fullmatch(r"(.+\.py|[\w.]+):[\w.]+", str(source)):
+        where, _, name = source.rpartition(":")
+        module = re.split(r"[./\\]", where.removesuffix(".py"))[-1]
+        stem = module if name == "objective" else f"{module}-{name}"
+    else:
+        raise InputError(
+            f"{source!r} is not a function; give train.py:objective or package.module:function, "
+            "or put a command after --"
+        )
+    return Request(source, settings, settings.study or f"{stem or 'objective'}-{settings.sampler}")
+
+
+def _refuse(settings: Settings, reason: str, *scopes: str) -> None:
+    for key in written(settings, *scopes, given=True):
+        raise InputError(f"--{key.replace('_', '-')} {reason}")
+
+
 def with_paths(options: Mapping[str, Any], change: Callable[[str], str]) -> Options:
     """The same options, with `change` applied to each path in them."""
     changed = dict(options)
-    for key in ("source", "test"):
+    for key in ("source", "test", "directory"):
         if key in options and options[key] not in (*TASKS, IN_MEMORY, ""):
             changed[key] = change(str(options[key]))
     return changed
@@ -100,8 +159,11 @@ def study_file(options: Mapping[str, Any]) -> str:
 
 def command(options: Mapping[str, Any]) -> str:
     """The shell command that holds `options`."""
-    rest = {key: value for key, value in options.items() if key != "source"}
-    return f"hpsearch run {shlex.quote(options['source'])} {flags(rest)}".rstrip()
+    rest = flags({k: v for k, v in options.items() if k not in (*_SUBJECTS, "directory")})
+    if "command" in options:
+        return f"hpsearch tune {rest} -- {shlex.join(options['command'])}"
+    verb, key = ("run", "source") if "source" in options else ("tune", "objective")
+    return f"hpsearch {verb} {shlex.quote(options[key])} {rest}".rstrip()
 
 
 def flags(options: Mapping[str, Any]) -> str:

@@ -14,14 +14,15 @@ from hpsearch.core.dimensions import Dimension, parse_dimension
 from hpsearch.core.errors import InputError, unknown, within
 
 TASKS = ("boston", "phishing", "iris")
-SAMPLERS = ("grid", "random", "tpe", "gp")
+SAMPLERS = ("grid", "random", "tpe", "gp", "auto")
 KINDS = ("regression", "binary", "multiclass", "multilabel", "multitarget")
 COLUMN_KINDS = ("number", "category", "date", "id")
 DEFAULT_WINDOW = 8
 ENGINES = ("auto", "compiled", "torch", "packed")
 
 # Who a setting belongs to. Machine settings are never stored or exported with a study.
-STUDY, TABLE, READING, MACHINE = "study", "table", "reading", "machine"
+STUDY, NETWORKS_ONLY, CUSTOM = "study", "networks", "custom"
+TABLE, READING, MACHINE = "table", "reading", "machine"
 
 
 def _setting(
@@ -35,8 +36,8 @@ def _choice(default: Any, what: str, names: Iterable[str], help: str, scope: str
     return _setting(default, values.one_of(what, names), "|".join(names), help, scope)
 
 
-def _dimensions(given: Any) -> tuple[tuple[str, Dimension], ...]:
-    """From a table of dimensions, or `NAME=VALUES` texts."""
+def _dimensions(given: Any, is_custom: bool = False) -> tuple[tuple[str, Dimension], ...]:
+    """From a table of dimensions, or `NAME=VALUES` texts. The user's code has its own names."""
     if not isinstance(given, Mapping):
         for item in values.texts(given):
             if "=" not in item:
@@ -45,7 +46,10 @@ def _dimensions(given: Any) -> tuple[tuple[str, Dimension], ...]:
     dimensions = {}
     for name, written in given.items():
         with within(name):
-            dimensions[_key(name)] = parse_dimension(written, HYPERPARAMETERS.get(_key(name)))
+            key = str(name).strip() if is_custom else _key(name)
+            dimensions[key] = parse_dimension(
+                written, None if is_custom else HYPERPARAMETERS.get(key)
+            )
     return tuple(dimensions.items())
 
 
@@ -58,6 +62,11 @@ def _column_kinds(given: Any) -> tuple[tuple[str, str], ...]:
         given = dict(item.rsplit("=", 1) for item in values.texts(given))
     kind = values.one_of("kind of column", COLUMN_KINDS)
     return tuple((values.text(name), kind(word)) for name, word in given.items())
+
+
+def _directions(given: Any) -> str:
+    words = ",".join(values.texts(given)).split(",")
+    return ",".join(map(values.one_of("direction", ("minimize", "maximize")), words))
 
 
 def _study_name(value: Any) -> str:
@@ -82,29 +91,36 @@ def _key(name: Any) -> str:
 class Settings:
     """What the user asked for, checked. None means that the data or the machine decides."""
 
-    sampler: str = _choice("tpe", "sampler", SAMPLERS, "How configurations are picked.")
+    sampler: str = _choice("tpe", "sampler", SAMPLERS,
+        "How configurations are picked. auto, which tune defaults to, chooses by the space.")
     trials: int | None = _setting(None, values.whole(1, 10**7), "N",
-        "The study's total over all runs.  [default: by the space and the table, or a grid's size]")
+        "The study's total over all runs.  [default: 100; a grid's size; strong takes fewer]")
     time: float | None = _setting(None, values.duration, "90s",
         "Start no trial after this long, then finish and report.")
     param: tuple[tuple[str, Dimension], ...] = _setting((), _dimensions, "NAME=VALUES",
         "Replace a dimension: units=10,20,50 or lr=1e-4..1e-1 or depth=2.", multiple=True)
     space: str | None = _choice(None, "space", ("strong", "core", "wide"),
         "strong tunes a network made for tables; core, a plain one's units, lr, depth and "
-        "optimizer; wide, all of the plain one.  [default: strong, or core for the three tasks]")
+        "optimizer; wide, all of the plain one.  [default: strong, or core for the three tasks]",
+        NETWORKS_ONLY)
     folds: int | None = _setting(None, values.whole(1, 100), "K",
-        "Validation folds; 1 is one 80/20 split.  [default: 5, or 1 for a large table]")
+        "Validation folds; 1 is one 80/20 split.  [default: 5, or 1 for a large table]",
+        NETWORKS_ONLY)
     pruner: str | None = _choice(None, "pruner", ("asha", "none"),
-        "Whether weak trials end early.  [default: asha, or none in the strong space]")
+        "Whether weak trials end early.  [default: asha; none in the strong space]")
     patience: int | None = _setting(None, values.whole(0), "N",
-        "End a trial after N epochs without gain; 0 never does.  [default: by the space]")
+        "End a trial after N epochs without gain; 0 never does.  [default: by the space]",
+        NETWORKS_ONLY)
     finalists: int | None = _setting(None, values.whole(0, 100), "K",
-        "Make the model from the best K; 0 skips that and the test.  [default: by the space]")
+        "Make the model from the best K; 0 skips that and the test.  [default: by the space]",
+        NETWORKS_ONLY)
     threshold: str | None = _setting(None, values.threshold_rule, "RULE",
-        "For two classes: a probability, f1, recall=0.9 or cost=FP:FN.  [default: 0.5]")
-    loss: str | None = _choice(None, "loss", ("mse", "mae"), "For numeric targets.  [default: mse]")
+        "For two classes: a probability, f1, recall=0.9 or cost=FP:FN.  [default: 0.5]",
+        NETWORKS_ONLY)
+    loss: str | None = _choice(None, "loss", ("mse", "mae"), "For numeric targets.  [default: mse]",
+        NETWORKS_ONLY)
     unscaled_target: bool = _setting(False, values.flag, "",
-        "Train on a numeric target in its own units.")
+        "Train on a numeric target in its own units.", NETWORKS_ONLY)
     seed: int = _setting(0, values.whole(0), "N", "Fixes the splits, the sampler and the weights.")
     window: int | None = _setting(None, values.whole(1, 4096), "N",
         "How many trials may be in flight at first. It changes the study.  [default: 8]")
@@ -113,7 +129,14 @@ class Settings:
     from_: str | None = _setting(None, values.text, "STUDY",
         "Try that study's best configurations first.")
     network: str | Callable[..., Any] | None = _setting(None, _network, "MODULE:FUNCTION",
-        "Your own network: build(params, inputs, outputs) returns an nn.Module.")
+        "Your own network: build(params, inputs, outputs) returns an nn.Module.", NETWORKS_ONLY)
+
+    direction: str = _setting("minimize", _directions, "minimize|maximize[,...]",
+        "Of the value, or of each of several.", CUSTOM)
+    timeout: float | None = _setting(None, values.duration, "10m",
+        "Fail a trial that runs for longer.", CUSTOM)
+    directory: str | None = _setting(None, values.text, "FOLDER",
+        "Where the code runs.  [default: here, or beside the study file]", CUSTOM)
 
     target: tuple[str, ...] = _setting((), values.texts, "COL[,COL]",
         "The columns to predict: names, or 1-based positions.", TABLE, multiple=True)
@@ -149,7 +172,8 @@ class Settings:
         "A workbook's sheet.  [default: the only one with data]", READING)
 
     jobs: int | None = _setting(None, values.whole(1, 4096), "N",
-        "Threads that train.  [default: the cores this process may use]", MACHINE)
+        "Trials at once.  [default: the usable cores for networks, and 1 for your own objective]",
+        MACHINE)
     engine: str = _choice("auto", "engine", ENGINES, "What trains the networks.", MACHINE)
     device: str = _choice("cpu", "device", ("cpu", "cuda"), "Where they train.", MACHINE)
     cluster: str | None = _setting(None, values.text, "ADDRESS",
@@ -157,6 +181,7 @@ class Settings:
     storage: str | None = _setting(None, values.text, "PATH|URL",
         "The database.  [default: $HPSEARCH_STORAGE, or hpsearch.db]", MACHINE)
 
+    is_custom: bool = False  # whether they are for the user's own objective
     given: frozenset[str] = frozenset()  # the keys that the user set, even if to their defaults
 # fmt: on
 
@@ -168,13 +193,15 @@ SETTINGS = {each.name.rstrip("_"): each for each in fields(Settings) if each.met
 def parse_settings(options: Mapping[str, Any], base: Settings | None = None) -> Settings:
     """Check `options` and lay them over `base`. Dimensions are replaced one by one."""
     checked = dict(vars(base or Settings()))
-    for key, value in _spelled_out(options):
+    for key, value in _spelled_out(options, checked["is_custom"]):
         if key not in SETTINGS:
             raise unknown("setting", key, SETTINGS)
         setting = SETTINGS[key]
         checked["given"] |= {key}
         if key == "param":
-            checked[key] = tuple((dict(checked[key]) | dict(_dimensions(value))).items())
+            checked[key] = tuple(
+                (dict(checked[key]) | dict(_dimensions(value, checked["is_custom"]))).items()
+            )
         else:
             with within(key.replace("_", "-")):
                 checked[setting.name] = setting.metadata["parse"](value)
@@ -203,7 +230,7 @@ def written(settings: Settings, *scopes: str, given: bool = False) -> dict[str, 
     return options
 
 
-def _spelled_out(options: Mapping[str, Any]) -> Iterable[tuple[str, Any]]:
+def _spelled_out(options: Mapping[str, Any], is_custom: bool) -> Iterable[tuple[str, Any]]:
     """A table under `space`, and a built-in `network`, are other spellings of `param`."""
     for name, value in options.items():
         key = _key(name).rstrip("_")
@@ -211,7 +238,7 @@ def _spelled_out(options: Mapping[str, Any]) -> Iterable[tuple[str, Any]]:
             continue
         if key == "space" and isinstance(value, Mapping):
             dimensions = dict(value)
-            if "base" in dimensions:
+            if "base" in dimensions and not is_custom:
                 yield "space", dimensions.pop("base")
             yield "param", dimensions
         elif key == "network" and value in NETWORKS:

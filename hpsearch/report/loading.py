@@ -1,5 +1,7 @@
 """Reading a stored study as the summary of its kind."""
 
+from hpsearch.core.network_spec import NetworkSpec
+from hpsearch.report.custom_summary import CustomSummary
 from hpsearch.report.network_summary import NetworkSummary
 from hpsearch.report.summary import Summary
 from hpsearch.store import records
@@ -8,4 +10,5 @@ from hpsearch.store.studies import Study
 
 
 def load_summary(database: Database, study: Study) -> Summary:
-    return NetworkSummary(study, records.records(database, study)).refreshed(database)
+    kind = NetworkSummary if isinstance(study.spec, NetworkSpec) else CustomSummary
+    return kind(study, records.records(database, study)).refreshed(database)

@@ -56,7 +56,7 @@ class History:
         if not self.spec.space.is_open:
             return self._key(point) not in self._seen
         visible = self.visible(len(self))
-        return point not in self._points[visible:][-self.spec.window :] and all(
+        return point not in self._points[max(visible, len(self) - self.spec.window) :] and all(
             uses.get(repr([point.get(name) for name in names]), visible) >= visible
             for names, uses in self._first_uses.items()
         )

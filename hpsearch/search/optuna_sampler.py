@@ -31,7 +31,7 @@ class OptunaSampler:
         if (space := self._history.space(number)) is not self._space:
             self._space, self._cut = space, -1
             self._distributions = {name: _distribution(d) for name, d in space.varied.items()}
-        self._is_tpe = self._spec.sampler == "tpe"
+        self._is_tpe = self._spec.sampler in ("tpe", "auto")
         self._kept = self._steering.tpe_history if self._is_tpe else self._steering.gp_history
         visible = self._history.visible(number)
         show = (

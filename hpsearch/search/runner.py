@@ -9,7 +9,7 @@ from queue import Empty, SimpleQueue
 
 from hpsearch.core.dimensions import Params
 from hpsearch.core.errors import StorageError
-from hpsearch.core.trial import Result
+from hpsearch.core.trial import FAILED, Result
 from hpsearch.search.history import History
 from hpsearch.search.samplers import Sampler
 from hpsearch.search.workers.pool import Pool
@@ -21,6 +21,7 @@ _IDLE_SECONDS = 0.02  # the same, while waiting for another process
 _QUEUED_SECONDS = 0.1  # of work to keep claimed beyond what is running
 _MOST_QUEUED = 128
 _PROPOSING_SECONDS = 0.05  # before the proposals so far are claimed and started
+_FIRST_FAILURES = 6  # with nothing but these, the fault is in the objective and not in the params
 
 
 class Runner:
@@ -36,6 +37,7 @@ class Runner:
         self._finished: SimpleQueue[Future[Result]] = SimpleQueue()
         self._unsaved: list[Result] = []
         self._shared = False  # whether other processes are at work
+        self._failures, self._has_worked = 0, False
         self._trial_seconds = _QUEUED_SECONDS
 
     def run(self) -> Generator[Result, None, None]:
@@ -43,7 +45,7 @@ class Runner:
         try:
             yield from self._take(self._ledger.updates())
             self.total = max(self.total, len(self.history))
-            while not self.stopped and (self._unsaved or self.history.settled < self.total):
+            while not self.stopped and (self._unsaved or self._has_work):
                 if self._shared:
                     yield from self._take(self._ledger.updates())
                 proposals = self._propose()
@@ -60,6 +62,14 @@ class Runner:
         self._save_what_finished()
 
     @property
+    def _is_hopeless(self) -> bool:
+        return self._failures >= _FIRST_FAILURES and not self._has_worked
+
+    @property
+    def _has_work(self) -> bool:
+        return self.history.settled < self.total and bool(self._in_flight or not self._is_hopeless)
+
+    @property
     def _capacity(self) -> int:
         queued = self._pool.width * _QUEUED_SECONDS / self._trial_seconds
         return self._pool.width + min(_MOST_QUEUED, round(queued))
@@ -69,7 +79,7 @@ class Runner:
         return self._capacity - len(self._in_flight)
 
     def _may_propose(self, number: int) -> bool:
-        return number < self.total and self.history.is_ready(number)
+        return number < self.total and self.history.is_ready(number) and not self._is_hopeless
 
     def _propose(self) -> list[Params]:
         history, began = self.history, time.monotonic()
@@ -91,6 +101,7 @@ class Runner:
             self.history.add_point(point)
         for result in updates.results:
             if result.number not in self.history.losses:
+                self._has_worked |= result.state != FAILED
                 self.history.add_result(result)
                 yield result
         for number in sorted(updates.claimed - self._in_flight):
@@ -103,7 +114,7 @@ class Runner:
         """Gather results until the pool is about to run dry, so that they are stored in batches."""
         is_busy = len(self._in_flight) >= self._pool.width
         until = time.monotonic() + (_POLL_SECONDS if is_busy else _IDLE_SECONDS)
-        while self.history.settled < self.total and not self.stopped:
+        while self._has_work and not self.stopped:
             running_low = len(self._in_flight) < (self._capacity + self._pool.width + 1) // 2
             may_start = running_low and self._may_propose(len(self.history))
             try:
@@ -116,6 +127,8 @@ class Runner:
 
     def _collect(self, result: Result) -> None:
         self._in_flight.discard(result.number)
+        self._failures += result.state == FAILED
+        self._has_worked |= result.state != FAILED
         self._trial_seconds += 0.2 * (max(result.seconds, 1e-4) - self._trial_seconds)
         if result.number not in self.history.losses:  # or our lease ran out, and another won
             self._unsaved.append(result)

@@ -5,6 +5,7 @@ The values here are those of the release that wrote the format. They never follo
 
 from typing import Any
 
+from hpsearch.core.custom_spec import COMMAND, FUNCTION, CustomSpec
 from hpsearch.core.network_spec import NetworkSpec
 from hpsearch.core.spec import Json, Spec
 
@@ -40,6 +41,8 @@ _STEERING = {
 
 def spec_from(stored: Json, options: Json) -> Spec:
     """From a row of any format, and the options that are stored beside it."""
+    if stored["kind"] in (FUNCTION, COMMAND):
+        return CustomSpec.from_json(stored)
     is_format_1 = "steering" not in stored
     return NetworkSpec.from_json(_from_format_1(dict(stored), options) if is_format_1 else stored)
 

@@ -87,7 +87,9 @@ def successor(study: Study, stored: list[Study]) -> Study | None:
         if other.spec.follows != study.id and not is_repeat:
             return False
         changed = study.spec.differences(other.spec).keys()
-        chosen = changed & {*study.spec.given, *other.spec.given, "network"}
+        chosen = changed & {*study.spec.given, *other.spec.given, *study.spec.subject(), "kind"} - {
+            DATA
+        }
         return other.last_run > study.last_run and bool(changed & {DATA, CODE}) and not chosen
 
     return max(filter(replaces, stored), key=lambda other: other.last_run, default=None)

@@ -15,7 +15,8 @@ from hpsearch.core.spec import CODE, DATA, Spec
 from hpsearch.store.studies import Study
 
 # These say what one command is to do. And code runs only when the command itself names it.
-_NEVER_INHERITED = {"source", "trials", "time", "finalists", "threshold", "network"}
+_NEVER_INHERITED = {"source", "trials", "time", "finalists", "threshold"}
+_NEVER_INHERITED |= {"network", "objective", "command", "directory"}
 _OF_THE_TABLE = {k for k, s in SETTINGS.items() if s.metadata["scope"] in (TABLE, READING)}
 
 log = logging.getLogger(__name__)
@@ -102,7 +103,8 @@ class Change:
                 theirs = "which this command lacks" if wanted is None else f"not {_shown(wanted)}"
                 yield f"{name} {_shown(stored)}, {theirs}"
         if CODE in self._differences:
-            yield "other code for its network, which has been edited or runs on another Python"
+            whose = "network" if isinstance(self.wanted, NetworkSpec) else self.wanted.kind
+            yield f"other code for its {whose}, or other values that the code refers to"
         if DATA in self._differences and not self.settings:
             yield f"other data: {self._what_became_of_the_table()}"
 

@@ -10,7 +10,7 @@ from hpsearch.core.errors import InputError
 from hpsearch.core.machine import usable_cores
 from hpsearch.core.network_space import NetworkSpace
 from hpsearch.core.network_spec import NetworkTrial
-from hpsearch.core.objective import Stop
+from hpsearch.core.objective import Objective, Stop
 from hpsearch.core.problem import Problem
 from hpsearch.core.settings import Settings
 from hpsearch.core.trial import Result
@@ -102,7 +102,13 @@ def open_networks(
         with quick_switching(), closing(PackPool(problem, device, _PACKED_TRIALS[device])) as packs:
             yield packs
         return
-    objective = NetworkObjective(problem, engine, device, build)
+    objective: Objective = NetworkObjective(problem, engine, device, build)
+    # In one process, the user's networks take turns with PyTorch's random generator. A function
+    # given in Python may not survive pickling, so it leaves the process only if jobs are asked for.
+    if build and (not callable(settings.network) or (settings.jobs or 1) > 1):
+        from hpsearch.search.workers.processes import Isolated
+
+        objective = Isolated(objective)
     with open_pool(objective, settings.jobs or usable_cores(), settings.cluster) as pool:
         yield pool
 

@@ -1,0 +1,1 @@
+"""The user's own objectives: a function written for Optuna, or any command."""

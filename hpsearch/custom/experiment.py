@@ -1,0 +1,149 @@
+"""The spec and the pool that a request for the user's own objective describes."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from hpsearch.core import machine
+from hpsearch.core.custom_spec import COMMAND, FUNCTION, CustomSpec
+from hpsearch.core.errors import InputError, listing
+from hpsearch.core.fingerprint import fingerprint, name_of
+from hpsearch.core.objective import Objective
+from hpsearch.core.request import IN_MEMORY, Request
+from hpsearch.core.settings import DEFAULT_WINDOW, Settings, parse_settings
+from hpsearch.core.space import Space
+from hpsearch.core.spec import Json, Spec
+from hpsearch.core.steering import Steering
+from hpsearch.custom import sources
+from hpsearch.custom.command import CommandObjective
+from hpsearch.custom.function import FunctionObjective
+from hpsearch.search.experiment import Conclusion
+from hpsearch.search.history import History
+from hpsearch.search.workers.inline import InlinePool
+from hpsearch.search.workers.pool import Pool, open_pool
+from hpsearch.search.workers.processes import Isolated
+from hpsearch.store.location import Location
+
+TRIALS_FOLDER = "hpsearch-trials"
+_RUNGS = tuple(3**n for n in range(12))  # in reports, of which nobody knows the number beforehand
+_FEWEST_PEERS = 5
+
+
+@dataclass(frozen=True)
+class CustomExperiment:
+    spec: CustomSpec
+    request: Request
+    usual_trials: int = 100
+
+    def about(self) -> Json:
+        return {}
+
+    def check(self) -> None:
+        spec, source = self.spec, self.request.source
+        if not spec.space.dimensions and not spec.space.is_open:
+            needs = "a grid" if spec.kind == FUNCTION else "a command"
+            raise InputError(f"{needs} needs its space up front; give --param NAME=VALUES")
+        if spec.kind == COMMAND:
+            if idle := [
+                n for n in spec.space.dimensions if not any(f"{{{n}}}" in a for a in source)
+            ]:
+                raise InputError(f"the command has no place for {listing(idle)}; add {{{idle[0]}}}")
+            program = str(self.request.directory / source[0]) if os.sep in source[0] else source[0]
+            if "{" not in program and not shutil.which(program):
+                raise InputError(
+                    f"the command's program, {source[0]}, is not found or cannot be run"
+                )
+
+    @contextmanager
+    def open_pool(self) -> Iterator[Pool]:
+        source, settings = self.request.source, self.request.settings
+        database = Location.of(settings.storage).path
+        places = (
+            self.request.directory,
+            (database.parent if database else Path.cwd()) / TRIALS_FOLDER,
+        )
+        machine.release_blas()
+        objective: Objective
+        if self.spec.kind == COMMAND:
+            objective = CommandObjective(source, *places, settings.timeout)
+        else:
+            objective = FunctionObjective(source, *places)
+            if callable(source) and not (
+                (settings.jobs or 1) > 1 or settings.timeout or settings.cluster
+            ):
+                with objective.opened():
+                    yield InlinePool(objective)
+                return
+            objective = Isolated(objective, settings.timeout)
+        with open_pool(objective, settings.jobs or 1, settings.cluster) as pool:
+            yield pool
+
+    def conclusion(self, pool: Pool, history: History) -> Conclusion:
+        return Conclusion()
+
+
+class CustomDrafter:
+    def __init__(self, request: Request) -> None:
+        if request.source == IN_MEMORY:
+            raise InputError(
+                "its function was given in Python, so it can be resumed only from there"
+            )
+        self._request = request
+
+    def draft(self, like: Spec | None = None) -> CustomExperiment:
+        settings = self._request.settings
+        if isinstance(like, CustomSpec):
+            left_out = {k: v for k, v in like.defaulted().items() if k not in settings.given}
+            settings = parse_settings(left_out, settings)
+        return CustomExperiment(self._spec(settings), self._request)
+
+    def resume(self, stored: Spec) -> CustomExperiment:
+        assert isinstance(stored, CustomSpec)
+        return CustomExperiment(stored, self._request)
+
+    def _spec(self, settings: Settings) -> CustomSpec:
+        source, directions = self._request.source, tuple(settings.direction.split(","))
+        is_command, is_grid = isinstance(source, tuple), settings.sampler == "grid"
+        if len(directions) > 1 and settings.pruner == "asha":
+            raise InputError("--pruner asha needs one objective; leave it out")
+        space = Space(dict(sorted(settings.param)), is_open=not is_command and not is_grid)
+        window = _window(settings)
+        steering = Steering(_RUNGS, fewest_peers=_FEWEST_PEERS, size_penalty=0)
+        stem = re.sub(r"[^\w-]+", "_", self._request.name)[:60]
+        return CustomSpec(
+            kind=COMMAND if is_command else FUNCTION,
+            objective=shlex.join(source) if is_command else name_of(source),
+            code=self._code,
+            directions=directions,
+            space=space.gridded() if is_grid else space,
+            sampler=settings.sampler,
+            pruner=settings.pruner or ("asha" if len(directions) == 1 else "none"),
+            seed=settings.seed,
+            start_from=settings.from_,
+            steering=replace(steering, widest_window=0),  # these trials are dear: the window stays
+            window=window,
+            given=self._request.given,
+            folder=f"{stem}-{os.urandom(4).hex()}",
+        )
+
+    @cached_property
+    def _code(self) -> str:
+        source, directory = self._request.source, self._request.directory
+        if isinstance(source, tuple):
+            return sources.of_command(source, directory)
+        return fingerprint(source) if callable(source) else sources.of_function(source, directory)
+
+
+def _window(settings: Settings) -> int:
+    """With one job, a trial sees every earlier result. More have room to overtake a slow one."""
+    if settings.window:
+        return settings.window
+    return (
+        DEFAULT_WINDOW if settings.cluster and not settings.jobs else 2 * ((settings.jobs or 1) - 1)
+    )

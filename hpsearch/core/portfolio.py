@@ -11,7 +11,7 @@ RELATIVE = ("epochs", "batch_size")  # listed as multiples of those that suit th
 
 def portfolio(usual: Defaults) -> list[Params]:
     """In order: each is the one that adds most to an ensemble of those before it, for its cost."""
-    lines = files(__package__).joinpath("portfolio.csv").read_text().splitlines()
+    lines = files(__package__).joinpath(usual.portfolio).read_text().splitlines()
     return [scaled({n: float(v) for n, v in row.items()}, usual) for row in csv.DictReader(lines)]
 
 

@@ -1,6 +1,5 @@
 """The named spaces, and the defaults that go with each. A study stores what it took from here."""
 
-import math
 from typing import NamedTuple
 
 from hpsearch.core.config import INITS, LR_MULTIPLE, QUIET_INIT
@@ -21,7 +20,8 @@ CORE: dict[str, Dimension] = {
 PROMISING = {"units": (0.42, 0.82), "filters": (0.0, 0.5), LR_MULTIPLE: (0.68, 1.0)}
 
 _SMALL_TABLE = 2000  # tuning rows. Up to here, one validation split is too noisy
-_LARGE_TABLE = 12_000  # past here, the strong space spends its time on steps, not folds or trials
+# The strong space gains more from folds than from trials. A larger table can afford fewer of both.
+_LARGE_TABLE, _FOLDED_TABLE = 12_000, 100_000
 
 
 class Defaults(NamedTuple):
@@ -34,6 +34,7 @@ class Defaults(NamedTuple):
     finalists: int = 5
     patience: int = 50
     pruner: str = "asha"
+    portfolio: str = ""  # the file of its first trials
 
 
 def defaults(preset: str | None, rows: int) -> Defaults:
@@ -45,11 +46,14 @@ def defaults(preset: str | None, rows: int) -> Defaults:
 
 
 def _strong_defaults(rows: int) -> Defaults:
-    batch_size = 64 if rows <= _SMALL_TABLE else 128 if rows <= 100_000 else 240
-    steps = 2000 * max(1, rows / 3000) ** 0.5
-    epochs = max(8, round(steps / math.ceil(0.8 * rows / batch_size)))
-    folds, trials = (8, 10) if rows <= _LARGE_TABLE else (1, 4)
-    return Defaults(epochs, batch_size, folds, trials, 20, max(4, epochs // 5), "none")
+    """The rows that a network is shown grow with the root of the table's."""
+    is_large = rows > _LARGE_TABLE
+    batch_size = 64 if rows <= _SMALL_TABLE else 128 if not is_large else 240 if rows < 3e5 else 480
+    shown = 2000 * min(batch_size, 128) * max(1, rows / 3000) ** 0.5
+    epochs = max(8, round(shown / (0.8 * rows)))
+    folds, trials = (8, 10) if not is_large else (5, 2) if rows <= _FOLDED_TABLE else (1, 6)
+    portfolio = "portfolio-large.csv" if is_large else "portfolio.csv"
+    return Defaults(epochs, batch_size, folds, trials, 20, max(4, epochs // 5), "none", portfolio)
 
 
 def dimensions(preset: str, usual: Defaults) -> dict[str, Dimension]:

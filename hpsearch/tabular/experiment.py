@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import import_module
+from threading import Thread
 
 from hpsearch.core.errors import InputError, listing, within
 from hpsearch.core.machine import require_memory, usable_cores
@@ -79,9 +81,13 @@ class _ModelMaking(Conclusion):
         self._experiment, given = experiment, experiment.settings.finalists
         self._count = experiment.dataset.usual.finalists if given is None else given
         self._finalists = Finalists(pool, history, experiment.dataset, self._count)
+        # If nothing has to be trained again, scikit-learn can load only while the search runs.
+        self._loading = Thread(target=import_module, args=["hpsearch.tabular.verdict"])
 
     def consider(self, result: Result) -> None:
         self._finalists.consider(result)
+        if result.kept and self._count and not self._loading.ident:
+            self._loading.start()
 
     def conclude(self, ledger: Ledger, best: Sequence[Record]) -> Iterator[str]:
         if self._count:
@@ -101,6 +107,8 @@ class _ModelMaking(Conclusion):
             time.sleep(_WAITING_SECONDS)
         if count := finalists.start(best):
             yield f"Retraining {count} finalist{'s' * (count > 1)} for the model."
+        if self._loading.ident:
+            self._loading.join()
         # scikit-learn loads, and fits the baselines, while the finalists train.
         from hpsearch.tabular.baselines import fit_baselines
         from hpsearch.tabular.verdict import judge

@@ -1,6 +1,6 @@
-"""Learn hpsearch/core/portfolio.csv.
+"""Learn hpsearch/core/portfolio.csv, or portfolio-large.csv.
 
-    python -m scripts.portfolio CACHE_FOLDER [--generations 6]
+    python -m scripts.portfolio CACHE_FOLDER [--large]
 
 Each generation trains some candidates on every tuning table: at first random ones, and then changed
 copies of those that have been picked. The portfolio is built greedily. Its next entry is the
@@ -18,12 +18,16 @@ from hpsearch.core import portfolio, presets
 from hpsearch.core.dimensions import Choice, Range
 from hpsearch.tabular.losses import row_losses
 from hpsearch.tabular.weighting import choose_weights
-from scripts.portfolio.tables import NAMES
+from scripts.portfolio.tables import LARGE, SMALL
 from scripts.portfolio.trials import Bench
 
-ENTRIES, FIRST_CANDIDATES, LATER_CANDIDATES = 16, 32, 20
+# By whether the tables are large:
+ENTRIES, GENERATIONS = (
+    {False: 16, True: 6},
+    {False: (32, 20, 20, 20, 20, 20), True: (16, 10, 10, 10)},
+)
 # What a second of training on each table must lower the mean log loss by. Later entries gain less.
-CHARGES = 0.03 / np.arange(1, ENTRIES + 1) ** 1.3
+CHARGES = 0.03 / np.arange(1, 17) ** 1.3
 SHARES = np.array([0.1, 0.25, 0.5, 1])  # that a candidate is tried at, beside the ensemble so far
 UNIT = 1000  # epochs and batch size of a made-up table, of which an entry holds multiples
 DIMENSIONS = {
@@ -93,12 +97,12 @@ class Ensembles:
         return np.mean(min(map(self.log_losses, mixes)))
 
 
-def pick(benches, entries):
+def pick(benches, entries, count):
     tables = [Ensembles(bench, [bench.outcome(entry) for entry in entries]) for bench in benches]
     numbers, picked = range(len(entries)), []
     seconds = [np.mean([o.seconds for t in tables if (o := t.outcomes[n])]) for n in numbers]
     print("entry  candidate  seconds  mean log loss: out of fold, held out")
-    for charge in CHARGES:
+    for charge in CHARGES[:count]:
         scores = {
             n: np.mean([table.log_loss_with(n) for table in tables]) + charge * seconds[n]
             for n in numbers
@@ -116,19 +120,25 @@ def pick(benches, entries):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cache", type=Path)
-    parser.add_argument("--generations", type=int, default=6)
+    parser.add_argument("--large", action="store_true")
     arguments, rng = parser.parse_args(), np.random.default_rng(0)
-    benches = [Bench(name, arguments.cache) for name in NAMES]
-    candidates = [random_positions(rng) for _ in range(FIRST_CANDIDATES)]
-    for _ in range(arguments.generations):
+    is_large, candidates, picked = arguments.large, [], []
+    benches = [Bench(name, arguments.cache, is_large) for name in (LARGE if is_large else SMALL)]
+    path = Path(portfolio.__file__).with_name(
+        "portfolio-large.csv" if is_large else "portfolio.csv"
+    )
+    for size in GENERATIONS[is_large]:
+        if picked:
+            parents = [picked[int(len(picked) * rng.random() ** 2)] for _ in range(size)]
+            candidates += [changed(candidates[parent], rng) for parent in parents]
+        else:
+            candidates = [random_positions(rng) for _ in range(size)]
         entries = list(map(entry_at, candidates))
-        picked = pick(benches, entries)
-        with Path(portfolio.__file__).with_suffix(".csv").open("w", newline="") as file:
+        picked = pick(benches, entries, ENTRIES[is_large])
+        with path.open("w", newline="") as file:
             writer = csv.DictWriter(file, DIMENSIONS, lineterminator="\n")
             writer.writeheader()
             writer.writerows(entries[number] for number in picked)
-        parents = [picked[int(ENTRIES * rng.random() ** 2)] for _ in range(LATER_CANDIDATES)]
-        candidates += [changed(candidates[parent], rng) for parent in parents]
 
 
 if __name__ == "__main__":

@@ -13,8 +13,6 @@ from hpsearch.core.trial import Trial
 from hpsearch.model.model import Member, Model
 from scripts.portfolio.tables import table
 
-FOLDS = 5
-
 
 @dataclass(frozen=True)
 class Outcome:
@@ -28,17 +26,20 @@ class Outcome:
 class Bench:
     """One table, with a folder that remembers every outcome on it."""
 
-    def __init__(self, name, cache):
-        self.name, self._folder = name, cache / name.replace("/", "-")
+    def __init__(self, name, cache, is_large):
+        self.name, self._is_large = name, is_large
+        self._folder = cache / ("large-" * is_large + name.replace("/", "-"))
 
     @cached_property
     def experiment(self):
         logging.disable()
         self._folder.mkdir(parents=True, exist_ok=True)
-        (rows := table(self.name)).save(self._folder)
+        (rows := table(self.name, self._is_large)).save(self._folder)
         options = {"target": rows.target, "kind": rows.kind, "test": self._folder / "test.csv"}
         return api.plan_of(
-            parse_request(self._folder / "train.csv", options | {"folds": FOLDS})
+            parse_request(
+                self._folder / "train.csv", options | {"folds": 3 if self._is_large else 5}
+            )
         ).experiment
 
     def outcome(self, entry):

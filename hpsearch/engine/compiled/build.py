@@ -38,7 +38,9 @@ def _cut_loose(module: Any, machine: Any) -> None:
     for symbol in [*module.functions, *module.global_variables]:
         if not symbol.is_declaration and symbol.name != ENTRY:
             symbol.linkage = "internal"
-    passes = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(3))
+    tuning = binding.create_pipeline_tuning_options(3)
+    tuning.slp_vectorization = True  # for the short, unrolled loops over a level's vector
+    passes = binding.create_pass_builder(machine, tuning)
     passes.getModulePassManager().run(module, passes)
     outside = {f.name for f in module.functions if f.is_declaration} - _FROM_THE_C_LIBRARY
     if needed := {name for name in outside if not name.startswith("llvm.")}:

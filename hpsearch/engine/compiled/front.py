@@ -12,7 +12,7 @@ from hpsearch.engine import rules
 from hpsearch.engine.compiled import sines
 from hpsearch.engine.compiled.layout import SINE_PARAMETERS
 from hpsearch.engine.compiled.products import column_products, scale_columns
-from hpsearch.engine.compiled.scalars import inlined, kernel, pointer
+from hpsearch.engine.compiled.scalars import copy_floats, inlined, kernel, pointer
 from hpsearch.engine.compiled.views import floats, matrix
 
 F = np.float32
@@ -40,6 +40,12 @@ def _level_in_training(job: Any, row: int, lookup: int, place: int) -> int:
     return level if rules.is_kept(key, place, pointer(job.level_cuts, np.int64)[level]) else -1
 
 
+@inlined
+def _state_of(job: Any, level: int) -> Any:
+    """Its vector, gradient and Adagrad's sum. As one array, they are seen not to overlap."""
+    return floats(job.table, level * 3 * LEVEL_WIDTH, (3, LEVEL_WIDTH))
+
+
 @kernel
 def look_up(job: Any, rows: Any, inputs: Any, first_row: int, training: bool) -> None:
     """Write the levels' vectors into `inputs`, (rows, inputs)."""
@@ -50,10 +56,9 @@ def look_up(job: Any, rows: Any, inputs: Any, first_row: int, training: bool) ->
                 if training
                 else _level(job, rows[i], lookup)
             )
-            vector = floats(job.table, max(level, 0) * LEVEL_WIDTH, LEVEL_WIDTH)
-            at, kept = job.numbers * SINE_OUTPUTS + lookup * LEVEL_WIDTH, F(level >= 0)
-            for j in range(LEVEL_WIDTH):
-                inputs[i, at + j] = vector[j] * kept
+            at = i * inputs.shape[1] + job.numbers * SINE_OUTPUTS + lookup * LEVEL_WIDTH
+            vector = _state_of(job, job.levels if level < 0 else level)  # the spare one is zeros
+            copy_floats(vector, floats(job.flipped, at, LEVEL_WIDTH), LEVEL_WIDTH)
 
 
 @kernel
@@ -82,9 +87,9 @@ def add_gradients(job: Any, rows: Any, inputs: Any, deltas: Any, first_row: int)
         for i in range(len(rows)):
             level = _level_in_training(job, rows[i], lookup, first_row + i)
             if level >= 0:
-                gradient = floats(job.table_gradients, level * LEVEL_WIDTH, LEVEL_WIDTH)
+                state = _state_of(job, level)
                 for j in range(LEVEL_WIDTH):
-                    gradient[j] += deltas[at + j, i]
+                    state[1, j] += deltas[at + j, i]
 
 
 @kernel
@@ -92,12 +97,16 @@ def update_levels(job: Any, rows: Any, lr: Any) -> None:
     """Only those of the batch's `rows`, so that a step costs the same for any number of levels."""
     for i in range(len(rows)):
         for lookup in range(job.lookups):
-            at = max(_level(job, rows[i], lookup), 0) * LEVEL_WIDTH
-            w, g = floats(job.table, at, LEVEL_WIDTH), floats(job.table_gradients, at, LEVEL_WIDTH)
-            v = floats(job.table_v, at, LEVEL_WIDTH)
+            state = _state_of(job, max(_level(job, rows[i], lookup), 0))
             for j in range(LEVEL_WIDTH):
-                w[j], v[j] = rules.adagrad(w[j], g[j], v[j], lr)
-                g[j] = 0
+                state[0, j], state[2, j] = rules.adagrad(state[0, j], state[1, j], state[2, j], lr)
+                state[1, j] = 0
+
+
+@kernel
+def keep_levels(job: Any, kept: Any) -> None:
+    for level in range(job.levels):
+        copy_floats(_state_of(job, level), kept[level * LEVEL_WIDTH :], LEVEL_WIDTH)
 
 
 @kernel

@@ -208,5 +208,5 @@ def advance(jobs: Any, epochs: int) -> None:
             table = job.levels * LEVEL_WIDTH
             kept = floats(job.history, epoch * (job.size + table), job.size + table)
             loops.copy(floats(job.average, 0, job.size), kept)
-            loops.copy(floats(job.table, 0, table), kept[job.size :])
+            front.keep_levels(job, kept[job.size :])
     swap_float_mode(0, mode)

@@ -22,7 +22,7 @@ _ADDRESSES = (
     "weights", "gradients", "m", "v",  # the flat parameter vector, and three like it
     "average",  # the one that is validated and kept; it may be `weights`
     "scaled",  # the first layer times its scales; 0 without those
-    "table", "table_gradients", "table_v",  # the levels' vectors, and two like it
+    "table",  # (levels + 1, 3, LEVEL_WIDTH): each level's vector, gradient and optimizer state
     "activations", "flipped", "deltas", "learned_deltas", "targets",  # scratch
     "losses", "history",  # written after each epoch; history may be 0
 )  # fmt: skip

@@ -57,6 +57,21 @@ def is_set(context: Any, address: Any) -> Any:
     return types.boolean(types.int64), emit
 
 
+@intrinsic(prefer_literal=True)
+def copy_floats(context: Any, source: Any, target: Any, count: Any) -> Any:
+    """The first `count` of a float32 array, which is a constant, as one vector."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        kind = ir.VectorType(ir.FloatType(), count.literal_value).as_pointer()
+        arrays = (
+            context.make_array(signature.args[n])(context, builder, arguments[n]) for n in (0, 1)
+        )
+        start, end = (builder.bitcast(array.data, kind) for array in arrays)
+        builder.store(builder.load(start, align=4), end, align=4)
+
+    return types.void(source, target, count), emit
+
+
 @intrinsic
 def swap_float_mode(context: Any, keep: Any, add: Any) -> Any:
     """Set x86's floating-point mode to `mode & keep | add`, and return what it was."""

@@ -28,14 +28,14 @@ class CompiledNetwork:
         self._buffers = _allocate(self._buffer_sizes())
         weights = self._buffers["weights"]
         weights[self._scales_at : self._sines_at] = 1  # the bias has a scale too, which stays
-        views = self._named(weights, self._buffers["table"])
+        views = self._named(weights, self._buffers["table"].reshape(-1, 3, LEVEL_WIDTH)[:-1, 0])
         for name, initial in start.weights().items():
             views[name][:] = initial
         fields = self._settings() | self._addresses()
         self._job = np.array(tuple(fields.get(name, 0) for name in JOB.names or ()), JOB)
 
     def advance(self, epochs: int) -> Epochs:
-        losses, size = np.empty(epochs), self._size + len(self._buffers["table"])
+        losses, size = np.empty(epochs), self._size + self._start.problem.roles.levels * LEVEL_WIDTH
         history = np.empty((epochs if self._start.finalist else 0, size), np.float32)
         self._job["losses"] = losses.ctypes.data
         self._job["history"] = history.ctypes.data if history.size else 0
@@ -48,7 +48,7 @@ class CompiledNetwork:
         return Epochs(losses, weights)
 
     def _named(self, vector: Array, table: Array) -> Weights:
-        """Views of the weights in a flat parameter vector and a flat table of levels."""
+        """Views of the weights in a flat parameter vector and a table of levels."""
         views, offset = {}, 0
         for layer, (out, inputs) in enumerate(self._shapes):
             matrix = vector[offset : offset + out * padded(inputs + 1)].reshape(out, -1)
@@ -67,10 +67,9 @@ class CompiledNetwork:
         config, problem = self._start.config, self._start.problem
         inputs = [padded(inputs + 1) for _, inputs in self._shapes]
         vectors = ("weights", "gradients", "m", "v", *["average"] * bool(config.averaging))
-        tables = ("table", "table_gradients", "table_v")
         return {
             **dict.fromkeys(vectors, self._size),
-            **dict.fromkeys(tables, problem.roles.levels * LEVEL_WIDTH),
+            "table": (problem.roles.levels + 1) * 3 * LEVEL_WIDTH,
             **({"scaled": self._shapes[0][0] * inputs[0]} if config.scale_lr else {}),
             "activations": (sum(inputs) + problem.outputs) * BLOCK,
             "flipped": sum(inputs[:2]) * BLOCK,

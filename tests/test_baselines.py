@@ -7,7 +7,7 @@ from sklearn.preprocessing import StandardScaler
 
 from hpsearch.core.settings import parse_settings
 from hpsearch.data.tables import load_table
-from hpsearch.search import baselines
+from hpsearch.tabular import baselines
 from hpsearch.tabular.baselines import DESCRIPTIONS, fit_baselines, linear
 from hpsearch.tabular.metrics import row_losses
 

@@ -245,7 +245,7 @@ def test_a_packs_step_never_involves_the_host_so_that_a_graph_can_capture_it(
     [
         {"units": 2048, "optimizer": "adadelta"},
         {"units": 2048, "optimizer": "adamw"},
-        {"units": 128, "depth": 4, "batch_size": 2000, "activation": "elu"},
+        {"units": 128, "depth": 4, "batch_size": 2000, "activation": "tanh"},
         {"sines": 256, "batch_size": 2000},
         {"depth": 0},
     ],

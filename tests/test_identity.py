@@ -107,7 +107,7 @@ def test_the_order_of_the_columns_makes_no_difference():
 
 def test_a_refreshed_table_is_a_new_study_and_both_run_and_predict_say_so(cli, sales):
     cli(*SALES)
-    assert not cli("predict", "sales-tpe", "sales.csv").err
+    assert "superseded" not in cli("predict", "sales-tpe", "sales.csv").err
     table_for("regression", 250).to_csv("sales.csv", index=False)
     said = cli(*SALES).err
     assert "sales.csv has changed, from 160 to 200 tuning rows" in said

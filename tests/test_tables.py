@@ -51,7 +51,10 @@ def test_each_kind_of_task_is_inferred_and_learned(kind, engine):
 )
 def test_each_public_table_works_as_it_stands(cli, tables, name, target, kind, said):
     test = ["--test", tables / "ECG200_TEST.txt"] if "ECG" in name else []
-    ran = cli("run", tables / name, "--target", target, *test, *QUICK_FLAGS, "--json")
+    command = ("run", tables / name, "--target", target, *test, "--json")
+    strong = cli(*command, "--trials=1", "--folds=2", "--param=epochs=15").json
+    assert strong["test"]["loss"] < strong["baselines"]["constant"]
+    ran = cli(*command, *QUICK_FLAGS, "--space=core")
     assert ran.json["kind"] == kind
     assert ran.json["test"]["loss"] < ran.json["baselines"]["constant"]
     assert said in ran.err
@@ -162,8 +165,8 @@ def test_one_wild_value_does_not_flatten_its_column():
 def test_a_larger_table_takes_larger_batches_and_fewer_epochs():
     small, large = (load(table_for("binary", rows), target="churn") for rows in (200, 9000))
     assert (small.folds, large.folds) == (5, 1)
-    assert small.batch_size < large.batch_size
-    assert small.epochs > large.epochs
+    assert small.usual.batch_size < large.usual.batch_size
+    assert small.usual.epochs > large.usual.epochs
 
 
 def test_an_encoding_survives_json():

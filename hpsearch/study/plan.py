@@ -72,6 +72,8 @@ class Plan:
                     return cls(request, drafter.resume(study.spec), resumes=study)
             changes.append(Change(study, wanted, request.options(), fresh.about()))
         nearest = min(changes, key=lambda change: len(change.settings), default=None)
+        if nearest and nearest.is_our_doing:  # its successor keeps its settings
+            fresh = drafter.draft(like=nearest.study.spec)
         return cls(request, fresh, change=nearest)
 
     @property

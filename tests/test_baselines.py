@@ -9,7 +9,7 @@ from hpsearch.core.settings import parse_settings
 from hpsearch.data.tables import load_table
 from hpsearch.tabular import baselines
 from hpsearch.tabular.baselines import DESCRIPTIONS, fit_baselines, linear
-from hpsearch.tabular.metrics import row_losses
+from hpsearch.tabular.losses import row_losses
 
 
 @pytest.fixture

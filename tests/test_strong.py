@@ -169,9 +169,8 @@ def test_an_exact_sum_is_found(tables):
     assert result.test["metrics"]["rmse"] < 0.1  # of counts in the thousands
 
 
-def test_a_long_table_trains_for_more_steps():
-    def steps(rows):
-        usual = presets.defaults("strong", rows)
-        return usual.epochs * rows / usual.batch_size
-
-    assert steps(1000) * 2 < steps(25_000) < steps(1_000_000) / 3
+def test_a_long_table_trains_on_more_rows_and_a_wide_one_takes_fewer_trials():
+    shown = [presets.defaults("strong", rows).epochs * rows for rows in (1000, 25_000, 1_000_000)]
+    assert shown[0] * 5 < shown[1] < shown[2] / 5
+    wide = hpsearch.run(np.random.default_rng(0).normal(size=(40, 700)), target=1, param="epochs=2")
+    assert (len(wide.trials), wide.summary.spec.folds) == (3, 3)

@@ -22,10 +22,11 @@ PROMISING = {"units": (0.42, 0.82), "filters": (0.0, 0.5), LR_MULTIPLE: (0.68, 1
 _SMALL_TABLE = 2000  # tuning rows. Up to here, one validation split is too noisy
 # The strong space gains more from folds than from trials. A larger table can afford fewer of both.
 _LARGE_TABLE, _FOLDED_TABLE = 12_000, 100_000
+_WIDE_TABLE = 600
 
 
 class Defaults(NamedTuple):
-    """Of the settings that depend on the space and on the number of tuning rows."""
+    """Of the settings that depend on the space and on the table's size."""
 
     epochs: int
     batch_size: int
@@ -37,21 +38,25 @@ class Defaults(NamedTuple):
     portfolio: str = ""  # the file of its first trials
 
 
-def defaults(preset: str | None, rows: int) -> Defaults:
+def defaults(preset: str | None, rows: int, width: int = 0) -> Defaults:
+    """`width` is that of the first layer's input, embeddings included."""
     if preset == STRONG:
-        return _strong_defaults(rows)
+        return _strong_defaults(rows, width)
     growth = max(1, rows / _SMALL_TABLE) ** 0.5  # a larger table takes larger batches, fewer passes
     epochs, batch_size = max(8, round(200 / growth)), min(480, 8 * round(5 * growth))
     return Defaults(epochs, batch_size, folds=5 if rows <= _SMALL_TABLE else 1)
 
 
-def _strong_defaults(rows: int) -> Defaults:
+def _strong_defaults(rows: int, width: int) -> Defaults:
     """The rows that a network is shown grow with the root of the table's."""
     is_large = rows > _LARGE_TABLE
     batch_size = 64 if rows <= _SMALL_TABLE else 128 if not is_large else 240 if rows < 3e5 else 480
     shown = 2000 * min(batch_size, 128) * max(1, rows / 3000) ** 0.5
     epochs = max(8, round(shown / (0.8 * rows)))
     folds, trials = (8, 10) if not is_large else (5, 2) if rows <= _FOLDED_TABLE else (1, 6)
+    if width > _WIDE_TABLE:
+        most = 5 if width <= 4 * _WIDE_TABLE else 3
+        folds, trials = min(folds, most), min(trials, most)
     portfolio = "portfolio-large.csv" if is_large else "portfolio.csv"
     return Defaults(epochs, batch_size, folds, trials, 20, max(4, epochs // 5), "none", portfolio)
 

@@ -71,12 +71,14 @@ class Dataset:
         if target.is_numeric:  # so that each fold gets its share of high and low values
             edges = np.quantile(truth[:, 0], np.linspace(0, 1, _TARGET_BINS, endpoint=False))
             rows = Rows(rows.units, np.searchsorted(edges, truth[:, 0], "right"), rows.times)
-        usual = presets.defaults(settings.space, len(x))._replace(**schedule or {})
+        roles = encoding.roles
+        width = len(roles.dense) + roles.learned_inputs(sines=1)
+        usual = presets.defaults(settings.space, len(x), width)._replace(**schedule or {})
         folds = settings.folds or min(usual.folds, len(np.unique(rows.units)))
         scale = np.array(target.scale or [1.0] * target.outputs)
         splits = make_splits(rows, folds, settings.seed)
         loss, y = target.loss(settings.loss), target.scaled(truth)
-        problem = Problem(x, y, loss, scale, splits, encoding.roles)
+        problem = Problem(x, y, loss, scale, splits, roles)
         # Of the cells as read: the last bits of scaled ones differ between processors.
         digest = _digest([truth, *(split.valid for split in splits)], map(comparable, columns))
         facts = digest, columns, truth, rows.times is not None

@@ -36,14 +36,16 @@ def race(entrant, name, seed):
             script = Path(__file__).with_name(f"peer_{entrant}.py")
             command = [sys.executable, script, "data.npz", seed]
         else:
-            command = run_command(name, sampler=entrant, seed=seed, trials=100, finalists=0)
+            command = run_command(
+                name, sampler=entrant, seed=seed, space="core", trials=100, finalists=0
+            )
         began, run = time.time(), timed(command, folder)
         ends = run.json if entrant in PEERS else stored_ends(folder, run.json["study"])
     return Run(run.seconds, [(end - began, loss) for end, loss in ends])
 
 
 def save_for_peers(name, seed, path):
-    dataset = experiment_of(name, seed=seed).dataset
+    dataset = experiment_of(name, seed=seed, space="core").dataset
     problem, rows = dataset.problem, np.arange(len(dataset.truth))
     valid = [np.isin(rows, split.valid) for split in problem.splits[: dataset.folds]]
     schedule = {"epochs": dataset.usual.epochs, "batch_size": dataset.usual.batch_size}

@@ -21,19 +21,7 @@ from hpsearch.tabular.experiment import NetworkExperiment
 HPSEARCH = shutil.which("hpsearch", path=Path(sys.executable).parent) or "hpsearch"
 
 # Under $HPSEARCH_DATA/tables.
-TARGETS = {
-    "penguins.csv": "species",
-    "winequality-red.csv": "quality",
-    "telco-churn.csv": "Churn",
-    "abalone.csv": "9",
-    "california-housing.csv": "median_house_value",
-    "bike-day.csv": "cnt",
-    "AirQualityUCI.csv": "CO(GT)",
-    "credit-g.arff": "class",
-    "ENB2012_data.xlsx": "Y1,Y2",
-    "emotions.csv": "1,2,3,4,5,6",
-    "ECG200_TRAIN.txt": "1",
-}
+TARGETS = {"telco-churn.csv": "Churn", "abalone.csv": "9", "ECG200_TRAIN.txt": "1"}
 
 
 def source_of(name: str) -> tuple[str, dict[str, Any]]:

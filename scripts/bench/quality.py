@@ -60,7 +60,9 @@ def ecg():
     rows = (
         row
         for network in ("mlp", "conv1d")
-        for row in scores(network, "ECG200_TRAIN.txt", 5, {"accuracy": ""}, network=network)
+        for row in scores(
+            network, "ECG200_TRAIN.txt", 5, {"accuracy": ""}, network=network, space="core"
+        )
     )
     show(HEADER, *rows)
 

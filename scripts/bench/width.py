@@ -25,17 +25,13 @@ def made_up(rows, columns, classes=2):
 
 
 def sizes():
-    rows = [["8 trials", "read, s", "search, s", "MB", "model, s", "MB", "predict all, s", "MB"]]
+    rows = [["the default run", "read, s", "run, s", "MB", "predict all, s", "MB"]]
     for shape in ((100_000, 50, 2), (1_000_000, 50, 2), (5000, 2000, 2), (20_000, 20, 26)):
         with scratch() as folder:
             made_up(*shape).write_csv(folder / "a.csv")
-            study = ["a.csv", "--target=y", "--trials=8"]
+            study = ["a.csv", "--target=y"]
             reading = timed([HPSEARCH, "submit", *study], folder)
-            steps = (
-                ["run", *study, "--finalists=0"],
-                ["run", *study],
-                ["predict", "a-tpe", "a.csv", "-o", "out.csv"],
-            )
+            steps = (["run", *study], ["predict", "a-tpe", "a.csv", "-o", "out.csv"])
             runs = [timed([HPSEARCH, *step], folder) for step in steps]
         figures = [figure for run in runs for figure in (run.seconds, run.megabytes)]
         rows.append(["{:,} × {:,}, {} classes".format(*shape), reading.seconds, *figures])
@@ -64,12 +60,7 @@ def formats(rows=20_000):
 
 
 def commands():
-    study = "a.csv --target=y --folds=1"
-    lines = [
-        f"run {study} --sampler={sampler} --finalists=0"
-        for sampler in ("grid --trials=100", "random", "gp", "tpe")
-    ]
-    lines += [f"run {study}", "best", "trials", "list", "report", "predict a-tpe a.csv"]
+    lines = ["run a.csv --target=y", "best", "trials", "list", "report", "predict a-tpe a.csv"]
     lines += [f"export -o m.{suffix}" for suffix in ("safetensors", "toml", "pt2", "onnx")]
     lines += ["predict m.safetensors a.csv"]
     with scratch() as folder:
@@ -87,18 +78,19 @@ def python():
         return value
 
     laps = {}
-    hpsearch.TunedMLPClassifier(trials=20).fit(np.arange(20)[:, None], np.arange(20) % 2)
-    for rows, trials in ((1000, 100), (100_000, 8)):
-        frame = pd.DataFrame(made_up(rows, 20).to_dict(as_series=False))
-        x, y = frame.drop(columns="y"), frame["y"]
+    hpsearch.TunedMLPClassifier(trials=2).fit(np.arange(20)[:, None], np.arange(20) % 2)
+    many = pd.DataFrame(made_up(100_000, 20).to_dict(as_series=False))
+    for rows in (1000, 100_000):
+        frame = many[:rows]
         with scratch() as folder:
-            storage = folder / "a.db"
-            lap("run", hpsearch.run, frame, target="y", trials=trials, storage=storage)
-            model = lap("load", hpsearch.load, "table-tpe", storage=storage)
-        lap("predict every row", model.predict, x)
-        lap("predict one row", model.predict, x[:1])
-        lap("TunedMLPClassifier.fit", hpsearch.TunedMLPClassifier(trials).fit, x, y)
-    header = ["seconds", "1,000 × 20, 100 trials", "100,000 × 20, 8 trials"]
+            lap("run", hpsearch.run, frame, target="y", storage=folder / "a.db")
+            model = lap("load", hpsearch.load, "table-tpe", storage=folder / "a.db")
+        lap("predict 100,000 rows", model.predict, many)
+        lap("predict one row", model.predict, many[:1])
+        laps.setdefault("networks", []).append(len(model.members))
+        classifier = hpsearch.TunedMLPClassifier()
+        lap("TunedMLPClassifier.fit", classifier.fit, frame.drop(columns="y"), frame["y"])
+    header = ["seconds", "trained on 1,000 × 20", "on 100,000 × 20"]
     show(header, *([label, *seconds] for label, seconds in laps.items()))
 
 

@@ -34,6 +34,14 @@ def own_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def single_threaded():
+    from hpsearch.engine.modules import one_thread
+
+    with one_thread():
+        yield
+
+
+@pytest.fixture
 def cli(capsys):
     """Run a command in this process. It must exit with `status`."""
 

@@ -104,7 +104,7 @@ class Settings:
         "optimizer; wide, all of the plain one.  [default: strong, or core for the three tasks]",
         NETWORKS_ONLY)
     folds: int | None = _setting(None, values.whole(1, 100), "K",
-        "Validation folds; 1 is one 80/20 split.  [default: 5, or 1 for a large table]",
+        "Validation folds; 1 is one 80/20 split.  [default: by the space and the table]",
         NETWORKS_ONLY)
     pruner: str | None = _choice(None, "pruner", ("asha", "none"),
         "Whether weak trials end early.  [default: asha; none in the strong space]")

@@ -19,7 +19,7 @@ def choose_weights(loss: str, truth: Array, outputs: Sequence[Array]) -> Array:
     """One for each of `outputs`, summing to 1.
 
     Each round adds the finalist that lowers the average's loss most, which may be one that is in
-    it already (Caruana et al., 2004).
+    it already.
     """
     if loss == "cross_entropy":  # only the true class's probability counts
         outputs = [(each * truth).sum(axis=1, keepdims=True) for each in outputs]

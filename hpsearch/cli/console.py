@@ -4,6 +4,7 @@ import json
 import logging
 import sys
 import time
+from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -12,7 +13,7 @@ from hpsearch.report.text import counted, figure, printable
 
 if TYPE_CHECKING:
     from hpsearch.report.summary import Summary
-    from hpsearch.study.execution import Progress
+    from hpsearch.study.execution import Events, Progress
 
 _LINE_SECONDS = 2.0  # between plain lines of progress at first; a long run's come further apart
 
@@ -37,6 +38,16 @@ def emit_report(summary: "Summary", as_json: bool, top: int = 5) -> None:
         emit_json(summary.to_json(top))
     else:
         click.echo(terminal.report(summary, top))
+
+
+def watch(events: "Events") -> "Summary":
+    """Run a study to its end, showing its progress."""
+    from hpsearch.report.summary import Summary
+
+    with closing(events), closing(Meter()) as meter:
+        while not isinstance(event := next(events), Summary):
+            meter.show(event)
+    return event
 
 
 def show_log() -> None:

@@ -74,25 +74,42 @@ class _Resident(distributed.WorkerPlugin):
         self._pickled = cloudpickle.dumps(objective)
 
     def setup(self, worker: Any) -> None:
-        self._stop, self._resources, self._lock = Stop(), ExitStack(), threading.Lock()
+        self._resources, self._lock = ExitStack(), threading.Lock()
+        self._stops: dict[Any, Stop] = {}  # of the running trials, by task
+        self._is_closed = False
         self._objective: Objective | None = None
 
     def teardown(self, worker: Any) -> None:
-        self._stop.value = 1
+        self._is_closed = True
+        for stop in list(self._stops.values()):
+            stop.value = 1
         self._resources.close()
 
-    def run(self, trial: Trial) -> Result:
+    def transition(self, key: Any, start: str, finish: str, **_: Any) -> None:
+        """A driver that is killed cannot unregister us, but the scheduler releases its tasks."""
+        if finish == "released" and (stop := self._stops.get(key)) is not None:
+            stop.value = 1
+
+    def run(self, key: Any, trial: Trial) -> Result:
+        stop = self._stops[key] = Stop()
+        try:
+            if not self._is_closed and (result := finish(self._opened().start(trial, stop), stop)):
+                return result
+        finally:
+            del self._stops[key]
+        raise distributed.Reschedule  # this worker is closing, or the driver has left
+
+    def _opened(self) -> Objective:
         with self._lock:
             if self._objective is None:
                 objective = cloudpickle.loads(self._pickled)
                 self._resources.enter_context(objective.opened())
                 self._objective = objective
-        if result := finish(self._objective.start(trial, self._stop), self._stop):
-            return result
-        raise distributed.Reschedule  # this worker is closing, or the driver has left
+            return self._objective
 
 
 def _run(name: str, trial: Trial) -> Result:
-    resident = distributed.get_worker().plugins[name]
+    worker = distributed.get_worker()
+    resident = worker.plugins[name]
     assert isinstance(resident, _Resident)
-    return resident.run(trial)
+    return resident.run(worker.get_current_task(), trial)

@@ -14,6 +14,9 @@ from hpsearch.core.objective import Stop
 
 _GRACE_SECONDS = 0.2  # between SIGTERM and SIGKILL
 _SHUTDOWN_SECONDS = 0.5
+_KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
+# The last is how a shell passes on the signal that ended its child.
+_ENDED_FROM_OUTSIDE = {n for s in (signal.SIGTERM, signal.SIGINT, _KILL) for n in (-s, 128 + s)}
 
 # It reads the groups that begin and end. Its input closes only when this process is gone.
 _GUARD = """
@@ -22,10 +25,11 @@ groups = set()
 for line in sys.stdin:
     groups ^= {int(line)}
 for group in groups:
-    try:
-        os.killpg(group, signal.SIGKILL)
-    except OSError:
-        pass
+    for target in (group, -group):  # a worker that is starting leads no group yet
+        try:
+            os.kill(target, signal.SIGKILL)
+        except OSError:
+            pass
 """
 
 
@@ -49,11 +53,14 @@ class Groups:
             self._tell_guard(leader)
 
     def end(self, leader: int, gently: bool = False) -> None:
-        if gently and _send(leader, signal.SIGTERM):
+        """With the leader's descendants in other groups, such as `torchrun` and `timeout` make."""
+        family = _family(leader) if leader in self._alive else []
+        if gently and family:
+            _send(leader, [], signal.SIGTERM)
             time.sleep(_GRACE_SECONDS)
         with self._lock:
             if leader in self._alive:
-                _send(leader, getattr(signal, "SIGKILL", signal.SIGTERM))
+                _send(leader, family, _KILL)
                 self._alive.remove(leader)
                 self._tell_guard(leader)
 
@@ -82,22 +89,30 @@ def cause_of_death(status: int) -> str:
 def is_shutdown(status: int, stop: Stop) -> bool:
     """Whether a process was ended along with this one, as by a scheduler, and so did not fail."""
     deadline = time.monotonic() + _SHUTDOWN_SECONDS
-    while status in (-signal.SIGTERM, -signal.SIGINT, -9) and time.monotonic() < deadline:
+    while status in _ENDED_FROM_OUTSIDE and time.monotonic() < deadline:
         if stop.value:
             break
         time.sleep(0.01)
     return bool(stop.value)
 
 
-def _send(leader: int, number: int) -> bool:
-    with suppress(OSError, psutil.Error):  # all of it has ended already
-        if hasattr(os, "killpg"):
-            os.killpg(leader, number)
-        else:  # Windows has no groups
-            for process in [
-                *psutil.Process(leader).children(recursive=True),
-                psutil.Process(leader),
-            ]:
-                process.kill()
-        return True
+def is_running(pid: int) -> bool:
+    """It leaves the exit status for whoever waits for that."""
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     return False
+
+
+def _family(leader: int) -> list[psutil.Process]:
+    with suppress(psutil.Error):  # it has ended already
+        process = psutil.Process(leader)
+        return [process, *process.children(recursive=True)]
+    return []
+
+
+def _send(leader: int, others: list[psutil.Process], number: int) -> None:
+    with suppress(OSError, AttributeError):  # all of it has ended; or Windows, with no groups
+        os.killpg(leader, number)
+    for process in others:
+        with suppress(psutil.Error):
+            process.send_signal(number)

@@ -4,6 +4,7 @@ import math
 import multiprocessing
 import os
 import pickle
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -16,12 +17,13 @@ from typing import Any
 
 import numpy as np
 
-from hpsearch.core.errors import InputError, MachineError
+from hpsearch.core.errors import InputError
 from hpsearch.core.objective import Objective, SingleRun, Stop, finish
 from hpsearch.core.trial import FAILED, Details, Result, Trial
-from hpsearch.search.workers.groups import Groups, cause_of_death, is_shutdown
+from hpsearch.search.workers.groups import Groups, cause_of_death, is_running, is_shutdown
 
 _POLL_SECONDS = 0.05
+_LEAVING_SECONDS = 3  # for idle workers to close their files and run their exit handlers
 
 
 class Isolated:
@@ -45,13 +47,15 @@ class Isolated:
         multiprocessing.current_process().daemon = False  # a Dask worker is one, and has children
         with closing(Groups()) as self._groups, tempfile.TemporaryDirectory() as self._scratch:
             self._idle: SimpleQueue[_Worker] = SimpleQueue()
+            self._busy: list[int] = []  # the numbers of the running trials
             self._idle.put(self._worker(Stop()))
             try:
                 yield
             finally:
-                with suppress(Empty):
-                    while True:
-                        self._idle.get_nowait().close()
+                deadline = time.monotonic() + _LEAVING_SECONDS
+                while self._busy and time.monotonic() < deadline:  # they have been told to stop
+                    time.sleep(0.005)
+                _dismiss(list(iter(self._idle_worker, None)))
 
     def start(self, trial: Trial, stop: Stop) -> SingleRun:
         return SingleRun(partial(self._run, trial, stop))
@@ -59,11 +63,23 @@ class Isolated:
     def _worker(self, stop: Stop) -> "_Worker":
         return _Worker(self._pickled, self._groups, Path(self._scratch), stop)
 
+    def _idle_worker(self) -> "_Worker | None":
+        """One that died between trials is no fault of the next."""
+        with suppress(Empty):
+            while not (worker := self._idle.get_nowait()).is_running:
+                worker.close()
+            return worker
+        return None
+
     def _run(self, trial: Trial, stop: Stop) -> Result | None:
+        self._busy.append(trial.number)
         try:
-            worker = self._idle.get_nowait()
-        except Empty:
-            worker = self._worker(stop)
+            return self._attempt(trial, stop)
+        finally:
+            self._busy.remove(trial.number)
+
+    def _attempt(self, trial: Trial, stop: Stop) -> Result | None:
+        worker = self._idle_worker() or self._worker(stop)
         began = time.monotonic()
         future = worker.call(_run_trial, trial, until=began + self._timeout, stop=stop)
         if future.done() and not (status := worker.status(future)):
@@ -87,19 +103,21 @@ class _Worker:
         from loky import ProcessPoolExecutor
 
         self._pool, self._groups = ProcessPoolExecutor(1), groups
-        self._pid = self._pool.submit(_lead_a_group).result()
-        self._process = self._pool._processes[self._pid]
-        self._words = scratch / str(self._pid)
+        self._pool.submit(_settle_in)  # which starts the process
+        ((self._pid, self._process),) = self._pool._processes.items()
         groups.add(self._pid)
+        self._words = scratch / str(self._pid)
         opening = self.call(_open, pickled, self._words, until=math.inf, stop=stop)
         if opening.done() and (error := opening.exception()):
             status = self.status(opening)
             self.close()
             raise (
-                MachineError(f"your code {cause_of_death(status)} as it loaded")
-                if status
-                else error
+                InputError(f"your code {cause_of_death(status)} as it loaded") if status else error
             )
+
+    @property
+    def is_running(self) -> bool:
+        return is_running(self._pid)
 
     def call(self, *call: Any, until: float, stop: Stop) -> Future[Any]:
         """It is not done if it ran out of time or was stopped."""
@@ -107,6 +125,8 @@ class _Worker:
         while not stop.value and (left := until - time.monotonic()) > 0:
             if wait([future], min(left, _POLL_SECONDS)).done:
                 break
+            if not self.is_running:  # the pool cannot tell while a forked child holds its pipes
+                self._groups.end(self._pid)
         return future
 
     def status(self, done: Future[Any]) -> int:
@@ -124,9 +144,24 @@ class _Worker:
             return details if of == number else None
         return None
 
+    def ask_to_leave(self) -> None:
+        self._pool.shutdown(wait=False)
+
     def close(self, gently: bool = False) -> None:
         self._groups.end(self._pid, gently)
         self._pool.shutdown(kill_workers=True)
+        # An interrupted command exits at once, and the semaphore would be reported as leaked.
+        self._process._worker_exit_lock = self._process._args = None
+
+
+def _dismiss(workers: list[_Worker]) -> None:
+    deadline = time.monotonic() + _LEAVING_SECONDS
+    for worker in workers:
+        worker.ask_to_leave()
+    for worker in workers:
+        while worker.is_running and time.monotonic() < deadline:
+            time.sleep(0.005)
+        worker.close()
 
 
 def timed_out(seconds: float) -> str:
@@ -145,11 +180,16 @@ def leave_word(number: int, details: Details) -> None:
         file.write(pickle.dumps((number, details)))
 
 
-def _lead_a_group() -> int:
+def _settle_in() -> None:
+    from loky import process_executor
+
     if hasattr(os, "setsid"):
         os.setsid()
     os.dup2(2, 1)  # standard output is for the report
-    return os.getpid()
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    # loky would take the user's data for a leak, and swap this process for an empty one.
+    process_executor._MAX_MEMORY_LEAK_SIZE = math.inf
+    multiprocessing.set_start_method(None, force=True)  # the user's choice, as in a script
 
 
 def _open(pickled: bytes, words: Path) -> None:
@@ -163,4 +203,4 @@ def _run_trial(trial: Trial) -> Result | None:
     try:
         return finish(_resident["objective"].start(trial, stop), stop)
     finally:
-        print(end="", flush=True)  # the process will be killed, not asked to leave
+        print(end="", flush=True)  # the process may yet be killed

@@ -57,6 +57,6 @@ class ThreadPool:
                 future.set_result(run.result)
             else:
                 self._enqueue(number, run, future)
-        except Exception as bug:
+        except BaseException as bug:  # or the runner would wait for this trial for ever
             if not future.done():
                 future.set_exception(bug)

@@ -1,6 +1,5 @@
 """A digest of what a function does: its code, and all that it has bound or refers to."""
 
-import dis
 import hashlib
 import sys
 import sysconfig
@@ -9,6 +8,8 @@ from contextlib import suppress
 from functools import partial
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
+
+from hpsearch.core.writes import Writes
 
 _LIBRARY_FOLDERS = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 _PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes)
@@ -73,23 +74,24 @@ class _Walk:
             members = {n: v for n, v in vars(value).items() if n not in _BOOKKEEPING}
             yield from (value.__bases__, members) if is_ours else ()
             return
-        written = set(_written(value.__code__))
+        writes = Writes(value.__code__)
         for name, cell in zip(value.__code__.co_freevars, value.__closure__ or (), strict=True):
             with suppress(ValueError):  # not yet assigned
                 # A library's decorator may hold the user's function.
-                if name not in written and (is_ours or callable(cell.cell_contents)):
-                    yield cell.cell_contents
+                if is_ours or callable(cell.cell_contents):
+                    yield from writes.unwritten(name, cell.cell_contents)
         if is_ours:
             yield from (value.__code__, value.__defaults__, value.__kwdefaults__)
-            yield from self._referred_to(
-                value.__globals__, set(_names(value.__code__)) - written, set()
-            )
+            names = set(_names(value.__code__))
+            for name, found in self._referred_to(value.__globals__, names, set()):
+                yield from writes.unwritten(name, found)
 
-    def _referred_to(self, scope: dict[str, Any], names: set[str], seen: set[str]) -> Iterator[Any]:
-        """The values of `names` in `scope`, and in the user's modules that they lead to."""
+    def _referred_to(
+        self, scope: dict[str, Any], names: set[str], seen: set[str]
+    ) -> Iterator[tuple[str, Any]]:
+        """`names` with their values in `scope`, and in the user's modules that they lead to."""
         for name in sorted(names & scope.keys() - {"__file__", "__name__"}):
-            value = scope[name]
-            yield value
+            yield name, (value := scope[name])
             if isinstance(value, ModuleType) and value.__name__ not in seen:
                 seen.add(value.__name__)
                 if self._is_the_users(value.__name__):
@@ -108,27 +110,6 @@ def _names(code: CodeType) -> Iterator[str]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _names(constant)
-
-
-def _written(code: CodeType) -> Iterator[str]:
-    """The outer variables that it assigns or adds to. They are a record of its calls."""
-    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
-    for index, step in enumerate(steps):
-        after = [each.opname for each in steps[index + 2 : index + 5]]
-        is_changed = (
-            step.opname in ("LOAD_GLOBAL", "LOAD_DEREF")
-            and (
-                steps[index + 1].argval in ("append", "add")
-                or after[:1] == ["STORE_SUBSCR"]  # seen[key] = ...
-                or after[:2]
-                in (["LOAD_ATTR", "STORE_SUBSCR"], ["COPY", "COPY"])  # seen[a.b] =, or +=
-            )
-        )
-        if is_changed or step.opname in ("STORE_GLOBAL", "STORE_DEREF"):
-            yield step.argval
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _written(constant)
 
 
 def _state(value: Any) -> Iterator[Any]:

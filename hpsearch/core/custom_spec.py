@@ -16,6 +16,7 @@ class CustomTrial(Trial):
     goals: tuple[Goal, ...]
     dimensions: dict[str, Dimension]  # those given up front
     is_open: bool  # whether it may ask for others
+    is_start: bool  # whether its params are another study's
     folder: str  # relative to that of all trials
 
 
@@ -37,6 +38,7 @@ class CustomSpec(Spec):
             goals=self.goals,
             dimensions=dict(self.space.dimensions),
             is_open=self.space.is_open,
+            is_start=trial.number < len(self.starts),
             folder=f"{self.folder}/{trial.number}",
         )
 

@@ -2,10 +2,11 @@
 
 import math
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from numbers import Integral
+from numbers import Integral, Number
 from typing import Any, NamedTuple
 
 from hpsearch.core import values
@@ -62,11 +63,14 @@ class Range:
 
     @property
     def values(self) -> Sequence[Value] | None:
-        """Every value, or None for a continuous range."""
+        """Every value, or None for a continuous range, or one that is as good as that."""
+        if self.high - self.low >= sys.maxsize * (self.step or 1):
+            return None
         if self.integer:
             return range(int(self.low), int(self.high) + 1, int(self.step or 1))
-        count = round((self.high - self.low) / self.step) + 1 if self.step else 0
-        return [self.nearest(self.low + n * (self.step or 0)) for n in range(count)] or None
+        if self.low == self.high:
+            return [self.low]
+        return _Steps(self, self.step) if self.step else None
 
     @property
     def margin(self) -> float:
@@ -105,6 +109,20 @@ class Range:
         return low + position * (high - low)
 
 
+@dataclass(frozen=True)
+class _Steps(Sequence[Value]):
+    """Made on demand, since a fine step gives billions."""
+
+    whole: Range
+    step: float
+
+    def __len__(self) -> int:
+        return round((self.whole.high - self.whole.low) / self.step) + 1
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.whole.nearest(self.whole.low + range(len(self))[index] * self.step)
+
+
 Dimension = Choice | Range
 
 
@@ -118,7 +136,10 @@ def labelled(choices: Iterable[Any]) -> list[Any]:
     labels: list[Any] = []
     for choice in choices:
         name = _label(choice)
-        is_taken = isinstance(name, str) and not isinstance(choice, str) and name in labels
+        if isinstance(name, str):
+            is_taken = not isinstance(choice, str) and name in labels
+        else:  # Python takes 1, 1.0 and True for equal, but a model may not
+            is_taken = any(name == label and type(name) is not type(label) for label in labels)
         labels.append(f"{name} ({len(labels)})" if is_taken else name)
     return labels
 
@@ -140,15 +161,22 @@ def joined(known: Dimension, asked: Dimension) -> Dimension:
         return Choice((*known.values, *(value for value in asked.values if value not in known)))
     if isinstance(known, Range) and isinstance(asked, Range):
         low, high = min(known.low, asked.low), max(known.high, asked.high)
-        if replace(known, low=low, high=high) == (both := replace(asked, low=low, high=high)):
-            return both
+        if (known.log, known.integer) == (asked.log, asked.integer):
+            apart = (asked.low - known.low) / (asked.step or 1)
+            is_in_step = known.step == asked.step and math.isclose(
+                apart, round(apart), abs_tol=1e-9
+            )
+            return replace(asked, low=low, high=high, step=asked.step if is_in_step else None)
     return asked
 
 
 def parse_dimension(given: Any, kind: Hyperparameter | None = None) -> Dimension:
     """A dimension from `"1..3"`, `"10,20"`, a list or one value. Without a `kind`, of anything."""
-    kind = kind or Hyperparameter(_own_value, "by its span")
-    if isinstance(given, str) and ".." in given:
+    is_range = isinstance(given, str) and ".." in given and bool(kind or "/" not in given)
+    kind = kind or Hyperparameter(
+        _own_word if isinstance(given, str) else _own_value, "by its span"
+    )
+    if is_range:
         return _parse_range(kind, *given.split("..", 1))
     if isinstance(given, str):
         given = [item for item in given.split(",") if item.strip()]
@@ -169,6 +197,8 @@ def _parse_range(kind: Hyperparameter, start: str, end: str) -> Dimension:
             f"starts at {start.strip()}, but a log range must be positive; try {example}"
         )
     low, high = kind.parse(start), kind.parse(end)
+    if isinstance(low, str) or isinstance(high, str):
+        raise InputError(f"the range {start}..{end} needs a plain number at each end")
     if values.number(low) > values.number(high):
         raise InputError(f"the range {start}..{end} is empty; try {end}..{start}")
     if low == high:
@@ -179,14 +209,21 @@ def _parse_range(kind: Hyperparameter, start: str, end: str) -> Dimension:
 
 
 def _own_value(value: Any) -> Any:
-    if isinstance(value, bool) or value is None:
+    """Text in a list was quoted on purpose, so `["1.10"]` is not 1.1."""
+    if isinstance(value, bool | str) or value is None:
         return value
-    if not isinstance(value, str):
-        number = values.number(value)  # which also refuses a whole number that no float can hold
-        return int(value) if isinstance(value, Integral) else number
-    with suppress(InputError):
-        number = values.number(value)
-        with suppress(ValueError):
-            return int(value)
-        return number
-    return {"true": True, "false": False}.get(value.strip(), value.strip())
+    if not isinstance(value, Number):
+        raise InputError(f"{value!r} is no number or text; choose it with suggest_categorical")
+    number = values.number(value)  # which also refuses a whole number that no float can hold
+    return int(value) if isinstance(value, Integral) else number
+
+
+def _own_word(word: str) -> Any:
+    word = word.strip()
+    if not re.fullmatch(r"0\d+|.*_.*", word):  # Python would read 007 as 7, and 64_32 as 6432
+        with suppress(InputError):
+            number = values.number(word)
+            with suppress(ValueError):
+                return int(word)
+            return number
+    return {"true": True, "false": False}.get(word, word)

@@ -1,16 +1,16 @@
 """Any program as an objective. It gets its params as arguments, and prints `value=0.31`."""
 
+import errno
 import math
 import os
 import re
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
 
 from hpsearch.core.custom_spec import CustomTrial
 from hpsearch.core.dimensions import Params
@@ -45,7 +45,10 @@ class CommandObjective:
         progress = Progress(trial, self.root)
         try:
             attempt = _Attempt(self, trial, progress)
-        except OSError as error:  # no fault of these params
+        except OSError as error:
+            if self._is_the_trials_fault(error, trial):
+                details = Details(trial.params, trial.dimensions)
+                return progress.failed(f"it could not be started: {error}", details)
             raise MachineError(f"cannot run a trial: {error}") from None
         self._groups.add(attempt.process.pid)
         try:
@@ -54,6 +57,12 @@ class CommandObjective:
             self._groups.end(attempt.process.pid, gently=attempt.process.poll() is None)
             attempt.close()
 
+    def _is_the_trials_fault(self, error: OSError, trial: CustomTrial) -> bool:
+        """Or else it is this machine's, and another might run it."""
+        program = filled(self.command[0], trial.params)
+        is_chosen = program != self.command[0] and error.filename == program
+        return is_chosen or error.errno in (errno.ENOEXEC, errno.E2BIG)
+
 
 class _Attempt:
     """One start of the program. Its output is added to that of any earlier attempt."""
@@ -61,12 +70,16 @@ class _Attempt:
     def __init__(self, objective: CommandObjective, trial: CustomTrial, progress: Progress) -> None:
         self._timeout, self._progress = objective.timeout or math.inf, progress
         self._details, folder = Details(trial.params, trial.dimensions), progress.folder()
-        self._errors, self._reports, self._last = folder / "stderr.log", 0, b""
+        self._reports, self._last = 0, b""
         told = {"TRIAL": trial.number, "SEED": progress.seed, "TRIAL_DIR": folder}
         environment = {f"HPSEARCH_{name}": str(value) for name, value in told.items()}
-        with (folder / "stdout.log").open("ab") as out, self._errors.open("ab") as errors:
-            self._output: BinaryIO = (folder / "stdout.log").open("rb")
+        with ExitStack() as writers, ExitStack() as readers:
+            logs = folder / "stdout.log", folder / "stderr.log"
+            out, errors = (writers.enter_context(log.open("ab")) for log in logs)
+            # Opened now, since the program may clear its folder.
+            self._output, self._errors = (readers.enter_context(log.open("rb")) for log in logs)
             self._output.seek(0, os.SEEK_END)
+            self._earlier_errors = self._errors.seek(0, os.SEEK_END)
             self.process = subprocess.Popen(
                 [filled(argument, trial.params) for argument in objective.command],
                 cwd=objective.directory,
@@ -76,6 +89,7 @@ class _Attempt:
                 stderr=errors,
                 start_new_session=True,
             )
+            self._readers = readers.pop_all()
 
     def follow(self, stop: Stop) -> Result | None:
         deadline, unread = time.monotonic() + self._timeout, b""
@@ -98,7 +112,7 @@ class _Attempt:
 
     def close(self) -> None:
         self.process.wait()
-        self._output.close()
+        self._readers.close()
 
     def _take(self, text: bytes) -> None:
         self._reports, self._last = self._reports + 1, text
@@ -120,9 +134,9 @@ class _Attempt:
         )
 
     def _tail(self) -> list[str]:
-        with self._errors.open("rb") as file:
-            file.seek(max(0, self._errors.stat().st_size - _TAIL_BYTES))
-            return file.read().decode(errors="replace").strip().splitlines()[-_TAIL_LINES:]
+        end = self._errors.seek(0, os.SEEK_END)
+        self._errors.seek(max(self._earlier_errors, end - _TAIL_BYTES))
+        return self._errors.read().decode(errors="replace").strip().splitlines()[-_TAIL_LINES:]
 
 
 def filled(argument: str, params: Params) -> str:

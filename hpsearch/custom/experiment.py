@@ -1,11 +1,12 @@
 """The spec and the pool that a request for the user's own objective describes."""
 
+import logging
 import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +21,7 @@ from hpsearch.core.settings import DEFAULT_WINDOW, Settings, parse_settings
 from hpsearch.core.space import Space
 from hpsearch.core.spec import Json, Spec
 from hpsearch.core.steering import Steering
+from hpsearch.core.trial import Record
 from hpsearch.custom import sources
 from hpsearch.custom.command import CommandObjective
 from hpsearch.custom.function import FunctionObjective
@@ -28,11 +30,14 @@ from hpsearch.search.history import History
 from hpsearch.search.workers.inline import InlinePool
 from hpsearch.search.workers.pool import Pool, open_pool
 from hpsearch.search.workers.processes import Isolated
+from hpsearch.store.ledger import Ledger
 from hpsearch.store.location import Location
 
 TRIALS_FOLDER = "hpsearch-trials"
 _RUNGS = tuple(3**n for n in range(12))  # in reports, of which nobody knows the number beforehand
 _FEWEST_PEERS = 5
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -45,20 +50,19 @@ class CustomExperiment:
         return {}
 
     def check(self) -> None:
-        spec, source = self.spec, self.request.source
+        spec, jobs = self.spec, self.request.settings.jobs or 1
         if not spec.space.dimensions and not spec.space.is_open:
             needs = "a grid" if spec.kind == FUNCTION else "a command"
             raise InputError(f"{needs} needs its space up front; give --param NAME=VALUES")
         if spec.kind == COMMAND:
-            if idle := [
-                n for n in spec.space.dimensions if not any(f"{{{n}}}" in a for a in source)
-            ]:
-                raise InputError(f"the command has no place for {listing(idle)}; add {{{idle[0]}}}")
-            program = str(self.request.directory / source[0]) if os.sep in source[0] else source[0]
-            if "{" not in program and not shutil.which(program):
-                raise InputError(
-                    f"the command's program, {source[0]}, is not found or cannot be run"
-                )
+            _check_command(self.request.source, list(spec.space.dimensions), self.request.directory)
+        is_blind = spec.sampler in ("grid", "random") and spec.pruner == "none"
+        if jobs > spec.window + 1 and not is_blind:
+            log.warning(
+                "this study began with fewer --jobs, and runs only %d at a time; "
+                "for more, start another from it with --study and --from",
+                spec.window + 1,
+            )
 
     @contextmanager
     def open_pool(self) -> Iterator[Pool]:
@@ -85,7 +89,22 @@ class CustomExperiment:
             yield pool
 
     def conclusion(self, pool: Pool, history: History) -> Conclusion:
-        return Conclusion()
+        return Conclusion() if callable(self.request.source) else _EditWarning(self)
+
+
+@dataclass
+class _EditWarning(Conclusion):
+    """Each new process reads the files again, so an edit reaches a study that is running."""
+
+    experiment: CustomExperiment
+
+    def conclude(self, ledger: Ledger, best: Sequence[Record]) -> Iterator[str]:
+        with suppress(InputError, OSError):  # the files have gone
+            if _code_of(self.experiment.request) != self.experiment.spec.code:
+                log.warning(
+                    "the code was edited during the run, so later trials may have used that"
+                )
+        yield from ()
 
 
 class CustomDrafter:
@@ -134,10 +153,26 @@ class CustomDrafter:
 
     @cached_property
     def _code(self) -> str:
-        source, directory = self._request.source, self._request.directory
-        if isinstance(source, tuple):
-            return sources.of_command(source, directory)
-        return fingerprint(source) if callable(source) else sources.of_function(source, directory)
+        return _code_of(self._request)
+
+
+def _code_of(request: Request) -> str:
+    source, directory = request.source, request.directory
+    if isinstance(source, tuple):
+        return sources.of_command(source, directory)
+    return fingerprint(source) if callable(source) else sources.of_function(source, directory)
+
+
+def _check_command(words: Sequence[str], names: list[str], directory: Path) -> None:
+    if idle := [name for name in names if not any(f"{{{name}}}" in word for word in words)]:
+        raise InputError(f"the command has no place for {listing(idle)}; add {{{idle[0]}}}")
+    program = words[0]
+    if shutil.which(directory / program if os.sep in program else program):
+        return
+    if " " in program:
+        raise InputError(f"no shell splits the command, so give {program!r} as separate words")
+    if "{" not in program:
+        raise InputError(f"the command's program, {program}, is not found or cannot be run")
 
 
 def _window(settings: Settings) -> int:

@@ -44,7 +44,9 @@ class FunctionObjective:
         trial = Trial(assigned, progress)
         try:
             returned = self._function(trial)
-        except (Exception, SystemExit) as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # such as sys.exit, or a cancelled coroutine
             if _is_pruning(error):
                 return progress.pruned(trial.details())
             return progress.failed(_line(error), replace(trial.details(), traceback=_trace(error)))

@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -28,12 +29,20 @@ def of_function(name: str, directory: Path) -> str:
 
 def of_command(command: Sequence[str], directory: Path) -> str:
     """Of the scripts that it names. Other files may be its data or its output."""
-    scripts = [directory / word for word in command if Path(word).suffix.lower() in _SCRIPTS]
+    scripts = [directory / word for word in command if _is_script(directory / word)]
+    digests = [_digest([script], script.parent) for script in scripts]
     for flag, module in pairwise(command):
-        scripts += _module_files(module, directory) if flag == "-m" else ()
+        if flag == "-m" and (files := list(_module_files(f"{module}.__main__", directory))):
+            digests.append(_digest(files, directory))
+    return "".join(digests) or "none"
+
+
+def _is_script(path: Path) -> bool:
     with suppress(OSError):  # an argument need not be fit for a path
-        scripts = [script for script in scripts if script.is_file()]
-    return "".join(_digest([script], script.parent) for script in scripts) or "none"
+        if path.is_file():
+            with path.open("rb") as file:
+                return path.suffix.lower() in _SCRIPTS or file.read(2) == b"#!"
+    return False
 
 
 def _digest(files: list[Path], root: Path) -> str:
@@ -66,4 +75,4 @@ def _module_files(module: str, root: Path) -> Iterator[Path]:
     parts = [part for part in module.split(".") if part.isidentifier()]
     for count in range(1, len(parts) + 1):
         base = root.joinpath(*parts[:count])
-        yield from filter(Path.is_file, (base / "__init__.py", base.with_suffix(".py")))
+        yield from filter(os.path.isfile, (base / "__init__.py", base.with_suffix(".py")))

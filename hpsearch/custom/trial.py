@@ -4,20 +4,49 @@ import json
 import math
 import zlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from hpsearch.core.custom_spec import CustomTrial
 from hpsearch.core.dimensions import Choice, Dimension, Params, Range, Value, labelled
 from hpsearch.core.errors import InputError
-from hpsearch.core.trial import Details
+from hpsearch.core.trial import Details, Goal
 from hpsearch.custom.progress import Progress
 from hpsearch.search.workers.processes import leave_word
+from hpsearch.store.distributions import distribution_json
+
+if TYPE_CHECKING:
+    from optuna.distributions import BaseDistribution
+    from optuna.study import StudyDirection
 
 T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class StudyView:
+    """What Optuna's pruning callbacks read of `trial.study`."""
+
+    goals: tuple[Goal, ...]
+
+    @property
+    def directions(self) -> "list[StudyDirection]":
+        from optuna.study import StudyDirection
+
+        return [StudyDirection[goal.direction.upper()] for goal in self.goals]
+
+    @property
+    def direction(self) -> "StudyDirection":
+        return self.directions[0]
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(
+            f"trial.study has its directions, but no {name}: a trial may run where the database "
+            "is out of reach. The result of tune has the whole study"
+        )
 
 
 class Trial:
@@ -25,6 +54,7 @@ class Trial:
 
     def __init__(self, trial: CustomTrial, progress: Progress) -> None:
         self.number, self.datetime_start = trial.number, datetime.now()
+        self.study = StudyView(trial.goals)
         self._trial, self._progress = trial, progress
         self._used: Params = {}
         self._dimensions: dict[str, Dimension] = {}
@@ -49,6 +79,12 @@ class Trial:
         return self._used | self._objects
 
     @property
+    def distributions(self) -> "dict[str, BaseDistribution]":
+        from optuna.distributions import json_to_distribution
+
+        return {n: json_to_distribution(distribution_json(d)) for n, d in self._dimensions.items()}
+
+    @property
     def user_attrs(self) -> dict[str, Any]:
         return dict(self._attributes)
 
@@ -59,7 +95,10 @@ class Trial:
 
     def suggest_int(self, name: str, low: int, high: int, step: int = 1, log: bool = False) -> int:
         asked = _range(name, int(low), int(high), log, None if step == 1 else int(step))
-        return round(float(self._suggest(name, asked)))
+        value = self._suggest(name, asked)
+        if not float(value).is_integer():  # to round it would store one value and try another
+            raise ValueError(f"{name} is a whole number, but --param gives it {value}")
+        return value if type(value) is int else int(float(value))
 
     def suggest_categorical(self, name: str, choices: Sequence[T]) -> T:
         labels = labelled(choices)
@@ -103,7 +142,9 @@ class Trial:
         if given is None and not self._trial.is_open:
             raise InputError(f"a grid needs its values up front; give --param {name}=...")
         dimension = asked if given is None else _as_asked(given, asked)
-        if name in proposals and _suits(proposals[name], dimension):
+        # Where a range depends on other params, clipping would pile proposals on its ends.
+        may_clip = given is not None or self._trial.is_start
+        if name in proposals and _suits(proposals[name], dimension, may_clip):
             value = dimension.nearest(proposals[name])
         else:
             rng = np.random.default_rng((*self._trial.seed, zlib.crc32(name.encode())))
@@ -129,14 +170,18 @@ def _as_asked(given: Dimension, asked: Dimension) -> Dimension:
     """A given `0..1` is of whole numbers only if that is what the function asks for."""
     if not isinstance(given, Range) or not isinstance(asked, Range) or given is asked:
         return given
-    ends = [round(end) if asked.integer else float(end) for end in (given.low, given.high)]
-    return Range(ends[0], ends[1], asked.log and ends[0] > 0, asked.integer)
+    low, high = float(given.low), float(given.high)
+    if asked.integer:
+        low, high = math.ceil(given.low), math.floor(given.high)
+    return Range(low, high, asked.log and low > 0, asked.integer) if low <= high else given
 
 
-def _suits(proposal: Value, dimension: Dimension) -> bool:
+def _suits(proposal: Value, dimension: Dimension, may_clip: bool) -> bool:
     """A whole number was proposed for a float only because its range was thought to be whole."""
     if isinstance(dimension, Choice):
         return proposal in dimension
+    if not may_clip and proposal not in dimension:
+        return False
     return isinstance(proposal, int | float) and (dimension.integer or isinstance(proposal, float))
 
 

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate, combinations
 
 import numpy as np
@@ -93,7 +94,9 @@ def _records_broken(summary: Summary) -> tuple[list[float], list[float], list[fl
 
 def _importances(scored: list[Record], varied: dict[str, Dimension], sign: int) -> dict[str, float]:
     known = {
-        name: optuna.distributions.json_to_distribution(distribution_json(d))
+        name: optuna.distributions.json_to_distribution(
+            distribution_json(_covering(name, d, scored))
+        )
         for name, d in varied.items()
     }
     study = study_in_memory()
@@ -114,9 +117,18 @@ def _importances(scored: list[Record], varied: dict[str, Dimension], sign: int) 
         return optuna.importance.get_param_importances(study, evaluator=evaluator)
 
 
+def _covering(name: str, dimension: Dimension, trials: list[Record]) -> Dimension:
+    """A function may ask for one name in other ways in other trials."""
+    if isinstance(dimension, Choice):
+        return dimension
+    is_whole = not any(isinstance(trial.params.get(name), float) for trial in trials)
+    return replace(dimension, step=None, integer=dimension.integer and is_whole)
+
+
 def _slice(summary: Summary, trials: list[Record], name: str, dimension: Dimension) -> Chart:
     values = dimension.values or ()
-    listed = values if isinstance(dimension, Choice) or len(values) <= _MOST_TICKS else ()
+    is_few = len(values) <= _MOST_TICKS and all(trial.params[name] in values for trial in trials)
+    listed = values if isinstance(dimension, Choice) or is_few else ()
 
     def place(trial: Record) -> float:
         if not listed:

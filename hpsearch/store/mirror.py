@@ -20,6 +20,7 @@ ID_ATTRIBUTE = "hpsearch id"
 _STATES = {COMPLETE: "COMPLETE", PRUNED: "PRUNED", DIVERGED: "PRUNED", FAILED: "FAIL"}
 _CURVES, _CURVE_POINTS = 300, 20  # the dashboard slows down with more of either
 _REPORTED_POINTS = 1000
+_LARGEST_STEP = 2**31 - 1  # that Optuna's column holds on PostgreSQL
 _NOTE, _NOTE_VERSION, _NOTE_PIECE = "dashboard:note_str:", "dashboard:note_ver", 2045
 
 _OF_STUDY = (tables.directions, tables.study_user_attributes, tables.study_system_attributes)
@@ -158,7 +159,9 @@ def _curve_points(result: Result) -> list[tuple[int, float]]:
     """Evenly spaced epochs, the best and the last, less spikes that would flatten a plot."""
     curve, last = result.curve.tolist(), len(result.curve)
     if result.details:  # what the user reported, which their own code may read back
-        return list(zip(result.details.steps, curve, strict=True))[:: -(-last // _REPORTED_POINTS)]
+        points = list(zip(result.details.steps, curve, strict=True))
+        thinned = points[:: -last // _REPORTED_POINTS]  # from the end, which is its value
+        return [point for point in reversed(thinned) if abs(point[0]) <= _LARGEST_STEP]
     stride = -(-last // (_CURVE_POINTS - 2))
     epochs = sorted({*range(1, last, stride), result.best_step or last, last})
     losses = [curve[epoch - 1] for epoch in epochs]

@@ -14,13 +14,14 @@ from contextlib import closing
 from pathlib import Path
 
 import optuna
+import psutil
 import pytest
 
-import hpsearch
 from hpsearch import api
 from hpsearch.store import mirror
 from hpsearch.store.location import Location
 from hpsearch.store.optuna_studies import cached_storage
+from tests.subjects import COMMAND, FUNCTION, NETWORKS, assert_all_end, held, hold
 from tests.support import (
     QUICK_FLAGS,
     assert_optuna_agrees,
@@ -31,28 +32,20 @@ from tests.support import (
     wait_for,
 )
 
-TRIALS = 120
-RUN = (
-    "run",
-    "boston",
-    "--param=units=16..48",
-    f"--trials={TRIALS}",
-    "--jobs=1",
-    "--finalists=0",
-    "--json",
-)
+TRIALS, RUN = NETWORKS.trials, NETWORKS.run()
 ENDLESS = (*RUN, "--trials=1000000")  # for a fault that must come before the end
 
 
-@pytest.fixture(scope="session")
-def quiet(tmp_path_factory):
-    """The study that one undisturbed process makes."""
-    storage = tmp_path_factory.mktemp("quiet") / "hpsearch.db"
-    return essence(
-        hpsearch.run(
-            "boston", param="units=16..48", trials=TRIALS, finalists=0, storage=storage
-        ).trials
-    )
+@pytest.fixture
+def quiet():
+    return NETWORKS.quiet()
+
+
+def over(names, *cases, **options):
+    def label(case):
+        return getattr(case, "study", None)
+
+    return pytest.mark.parametrize(names, cases, ids=label, **options)
 
 
 def ends_with(process, status=0):
@@ -83,36 +76,82 @@ def test_sixteen_processes_on_a_new_database_make_one_study_and_one_model(spawn,
     assert_optuna_agrees(storage, "boston-tpe")
 
 
-def test_kills_at_random_moments_change_nothing(spawn, storage, quiet):
+@over("subject, storage", (FUNCTION, "sqlite"), (COMMAND, "postgresql"), indirect=["storage"])
+def test_processes_share_a_study_of_the_users_own_code(spawn, storage, subject):
+    holds, processes = [hold(0), hold(2)], [spawn(*subject.run())]
+    first = held(0)[0].ppid()
+    processes += [spawn(*subject.run()) for _ in range(2)]
+    assert first == processes[0].pid != held(2)[0].ppid()
+    for path in holds:
+        path.unlink()
+    assert len({ends_with(process)[0] for process in processes}) == 1
+    assert stored() == subject.quiet()
+    assert_optuna_agrees(storage, subject.study)
+
+
+@over(
+    "subject, storage, kills",
+    (NETWORKS, "sqlite", 5),
+    (NETWORKS, "postgresql", 5),
+    (FUNCTION, "postgresql", 2),
+    (COMMAND, "sqlite", 2),
+    indirect=["storage"],
+)
+def test_kills_at_random_moments_change_nothing(cli, spawn, storage, subject, kills):
     moments, committed = random.Random(0), []
-    for _ in range(5):
-        process = under_way(spawn)
+    for kill in range(1, kills + 1):
+        holding = hold(10 * kill)  # or the user's quick code would finish first
+        process = under_way(spawn, *subject.run())
         time.sleep(moments.uniform(0, 0.1))
+        children = psutil.Process(process.pid).children(recursive=True)
         process.kill()
-        process.wait()
+        assert process.wait() == -signal.SIGKILL or subject is NETWORKS
+        if subject is not NETWORKS:
+            assert_all_end(children)
+        holding.unlink()
         committed += [t for t in api.summary_of(None, None).trials if t.state != "unfinished"]
-    ends_with(spawn(*RUN))
+    cli(*subject.run())
     trials = api.summary_of(None, None).trials
-    assert essence(trials) == quiet
+    assert essence(trials) == subject.quiet()
     assert all(
         trials[trial.number] == trial for trial in committed
     )  # to the seconds: not retrained
-    assert_optuna_agrees(storage, "boston-tpe")
+    assert_optuna_agrees(storage, subject.study)
 
 
-@pytest.mark.parametrize(
-    ("sent", "state"), [(signal.SIGINT, "stopped"), (signal.SIGTERM, "queued")]
+@over(
+    "subject, sent, state",
+    (NETWORKS, signal.SIGINT, "stopped"),
+    (NETWORKS, signal.SIGTERM, "queued"),
+    (FUNCTION, signal.SIGINT, "stopped"),
+    (COMMAND, signal.SIGTERM, "queued"),
 )
-def test_a_signal_keeps_finished_work_and_leaves_nothing_running(cli, spawn, quiet, sent, state):
-    process = under_way(spawn, *ENDLESS)
+def test_a_signal_keeps_finished_work_and_leaves_nothing_running(cli, spawn, subject, sent, state):
+    holding = hold(5)
+    process = under_way(spawn, *subject.run("--trials=1000000"))
+    busy = [] if subject is NETWORKS else held(5)
     process.send_signal(sent)
-    assert "saved" in ends_with(process, 128 + sent)[1]
+    err = ends_with(process, 128 + sent)[1]
+    assert "saved" in err
+    assert "Warning" not in err
+    if busy:
+        assert_all_end(busy)
     assert finished()
     assert cli("list", "--json").json[0]["state"] == state
-    study = optuna.load_study(study_name="boston-tpe", storage="sqlite:///hpsearch.db")
+    study = optuna.load_study(study_name=subject.study, storage="sqlite:///hpsearch.db")
     assert not study.get_trials(states=[optuna.trial.TrialState.RUNNING])
-    cli(*RUN)
-    assert stored()[:TRIALS] == quiet
+    holding.unlink()
+    cli(*subject.run())
+    assert stored()[: subject.trials] == subject.quiet()
+
+
+@over("subject", FUNCTION, COMMAND)
+def test_kill_9_in_the_midst_of_a_trial_leaves_no_process(spawn, subject):
+    hold(0)
+    process = spawn(*subject.run())
+    family = {*held(0), *psutil.Process(process.pid).children(recursive=True)}
+    process.kill()
+    assert_all_end(family)
 
 
 @pytest.mark.parametrize("engine", ["compiled", "torch", "packed"])
@@ -220,22 +259,22 @@ def test_a_folder_moved_mid_run_is_a_clear_error_and_the_study_resumes(
     assert stored("new/hpsearch.db")[:TRIALS] == quiet
 
 
-def delete(url):
+def delete(url, name="boston-tpe"):
     """Whether Optuna did so. On PostgreSQL it gives up in silence if a trial is added meanwhile."""
     optunas = cached_storage(Location.of(url))
-    optuna.delete_study(study_name="boston-tpe", storage=optunas)
-    return "boston-tpe" not in optuna.get_all_study_names(optunas)
+    optuna.delete_study(study_name=name, storage=optunas)
+    return name not in optuna.get_all_study_names(optunas)
 
 
-def rename(url):
+def rename(url, name="boston-tpe"):
     """As the dashboard does: copy, then delete, while the search writes to the original."""
     optunas = cached_storage(Location.of(url))
-    old = optuna.load_study(study_name="boston-tpe", storage=optunas)
+    old = optuna.load_study(study_name=name, storage=optunas)
     new = optuna.create_study(study_name="renamed", storage=optunas)
     new.add_trials(old.get_trials())
     for key, value in old.user_attrs.items():
         new.set_user_attr(key, value)
-    return delete(url)
+    return delete(url, name)
 
 
 def test_a_study_deleted_mid_run_is_a_clear_error(spawn):
@@ -277,9 +316,11 @@ def test_a_study_deleted_mid_transaction_is_a_clear_error(cli, mid_transaction):
     assert "deleted while in use" in cli(*RUN, status=1).err
 
 
-def test_a_study_renamed_mid_transaction_goes_on(cli, mid_transaction, quiet):
-    url = mid_transaction(rename)
-    assert cli(*RUN).json["study"] == "renamed"
+@over("subject", NETWORKS, FUNCTION, COMMAND)
+def test_a_study_renamed_mid_transaction_goes_on(cli, mid_transaction, subject):
+    quiet = subject.quiet()
+    url = mid_transaction(lambda url: rename(url, subject.study))
+    assert cli(*subject.run()).json["study"] == "renamed"
     assert stored(name="renamed") == quiet
     assert_optuna_agrees(url, "renamed")
 
@@ -312,7 +353,8 @@ def test_stop_ends_a_running_study(cli, spawn):
     assert cli("list", "--json").json[0]["state"] == "stopped"
 
 
-def test_a_cluster_makes_the_same_study_though_a_worker_is_lost(cli, spawn, quiet):
+@pytest.fixture(scope="module")
+def cluster():
     from distributed import LocalCluster
 
     with LocalCluster(
@@ -321,7 +363,24 @@ def test_a_cluster_makes_the_same_study_though_a_worker_is_lost(cli, spawn, quie
         host="127.0.0.1",
         dashboard_address=f"127.0.0.1:{free_port()}",
     ) as cluster:
-        process = under_way(spawn, *RUN, "--finalists=1", "--cluster", cluster.scheduler_address)
-        os.kill(cluster.workers[0].pid, signal.SIGKILL)
-        assert json.loads(ends_with(process)[0])["test"]["rows"] == 173
+        yield cluster
+
+
+@over("subject", FUNCTION, COMMAND)
+def test_a_killed_drivers_trial_ends_on_the_cluster_and_is_resumed(cli, spawn, cluster, subject):
+    run, holding = subject.run("--cluster", cluster.scheduler_address), hold(3)
+    process = spawn(*run)
+    busy = held(3)
+    assert process.pid not in [parent.pid for parent in busy[0].parents()]
+    process.kill()
+    assert_all_end(busy)
+    holding.unlink()
+    cli(*run)
+    assert stored() == subject.quiet()
+
+
+def test_a_cluster_makes_the_same_study_though_a_worker_is_lost(spawn, cluster, quiet):
+    process = under_way(spawn, *RUN, "--finalists=1", "--cluster", cluster.scheduler_address)
+    os.kill(cluster.workers[0].pid, signal.SIGKILL)
+    assert json.loads(ends_with(process)[0])["test"]["rows"] == 173
     assert stored() == quiet

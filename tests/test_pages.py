@@ -151,6 +151,24 @@ def test_the_dashboard_shows_the_verdict_the_plots_and_new_trials(cli, spawn, br
         urlopen(Request(f"{origin}/api/studies", headers={"Host": "other.example"}))
 
 
+def test_the_page_and_the_dashboard_draw_a_pareto_front(cli, spawn, browser):
+    def objective(trial):
+        x, shape = trial.suggest_float("x", 0, 1), trial.suggest_categorical("shape", [None, NASTY])
+        return x, x - (shape is None)
+
+    result = hpsearch.tune(objective, direction="minimize,maximize", sampler="random", trials=12)
+    cli("report", "-o", "report.html")
+    with visiting(browser, Path("report.html").resolve().as_uri()) as page:
+        assert page.inner_text(".verdict") == f"The Pareto front has {len(result.best)} trials."
+        assert page.locator("h3").all_inner_texts()[0] == "Value 2 against value 1"
+        front = page.locator(".plot").first.locator(".scatterlayer .trace").last
+        expect(front.locator(".point")).to_have_count(len(result.best), timeout=60_000)
+    origin = re.search(r"http://[\d.:]+", spawn("dashboard", "--port=0").stdout.readline())[0]
+    with visiting(browser, f"{origin}/dashboard/studies/1", origin) as page:
+        expect(page.get_by_text("Pareto Front", exact=True)).to_be_visible(timeout=60_000)
+        expect(page.get_by_text(f"Best Trials ({len(result.best)} trials)")).to_be_visible()
+
+
 def test_a_busy_port_is_a_clear_error(cli):
     cli("submit", "iris")
     with socket.create_server(("127.0.0.1", 0)) as busy:

@@ -1,7 +1,9 @@
 """A function written for Optuna, as an objective."""
 
 import math
+import os
 import re
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -229,6 +231,19 @@ def test_more_jobs_than_a_study_began_with_are_not_ignored_in_silence(caplog):
     tune(["echo", "value={x}"], param="x=0.0..1.0", trials=1)
     tune(["echo", "value={x}"], param="x=0.0..1.0", trials=2, jobs=4)
     assert "runs only 1 at a time" in caplog.text
+
+
+def test_a_function_given_in_python_goes_to_workers_when_jobs_asks():
+    def objective(trial):
+        trial.set_user_attr("process", os.getpid())
+        return trial.suggest_float("x", 0, 1)
+
+    here, there = (tune(objective, jobs=n, trials=2, storage=f"{n}.db").trials for n in (1, 2))
+    assert essence(here) == essence(there)
+    assert [t.user_attrs["process"] == os.getpid() for t in here + there] == [1, 1, 0, 0]
+    lock = threading.Lock()
+    with pytest.raises(InputError, match="cannot be sent to another process"):
+        tune(lambda trial: lock.locked(), jobs=2)
 
 
 def test_the_example_runs(cli):

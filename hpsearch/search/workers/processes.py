@@ -6,6 +6,7 @@ import os
 import pickle
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future, wait
@@ -107,17 +108,23 @@ class _Worker:
         ((self._pid, self._process),) = self._pool._processes.items()
         groups.add(self._pid)
         self._words = scratch / str(self._pid)
-        opening = self.call(_open, pickled, self._words, until=math.inf, stop=stop)
-        if opening.done() and (error := opening.exception()):
-            status = self.status(opening)
+        self._leaving = threading.Thread(target=self._pool.shutdown, daemon=True)
+        try:
+            self._load(pickled, stop)
+        except BaseException:
             self.close()
-            raise (
-                InputError(f"your code {cause_of_death(status)} as it loaded") if status else error
-            )
+            raise
 
     @property
     def is_running(self) -> bool:
         return is_running(self._pid)
+
+    def _load(self, pickled: bytes, stop: Stop) -> None:
+        opening = self.call(_open, pickled, self._words, until=math.inf, stop=stop)
+        if opening.done() and (status := self.status(opening)):
+            raise InputError(f"your code {cause_of_death(status)} as it loaded")
+        if opening.done():
+            opening.result()
 
     def call(self, *call: Any, until: float, stop: Stop) -> Future[Any]:
         """It is not done if it ran out of time or was stopped."""
@@ -145,10 +152,12 @@ class _Worker:
         return None
 
     def ask_to_leave(self) -> None:
-        self._pool.shutdown(wait=False)
+        self._leaving.start()
 
     def close(self, gently: bool = False) -> None:
         self._groups.end(self._pid, gently)
+        if self._leaving.is_alive():
+            self._leaving.join()
         self._pool.shutdown(kill_workers=True)
         # An interrupted command exits at once, and the semaphore would be reported as leaked.
         self._process._worker_exit_lock = self._process._args = None

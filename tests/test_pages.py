@@ -86,9 +86,9 @@ def test_the_report_draws_its_charts_and_fits_a_narrow_window(cli, browser, kind
     with report(cli, browser) as page:
         usual = {
             "Hyperparameter importance",
-            "Loss against lr",
+            "Results against lr",
             "Columns that the model relies on",
-            "Best loss against time",
+            "The best against time",
         }
         assert charts | usual <= set(page.locator("h3").all_inner_texts())
         assert page.inner_text(".verdict") == result.summary.sentence
@@ -161,12 +161,14 @@ def test_the_page_and_the_dashboard_draw_a_pareto_front(cli, spawn, browser):
     with visiting(browser, Path("report.html").resolve().as_uri()) as page:
         assert page.inner_text(".verdict") == f"The Pareto front has {len(result.best)} trials."
         assert page.locator("h3").all_inner_texts()[0] == "Value 2 against value 1"
+        assert "Results against shape" in page.locator("h3").all_inner_texts()
+        assert "None" in page.inner_text("table")
         front = page.locator(".plot").first.locator(".scatterlayer .trace").last
         expect(front.locator(".point")).to_have_count(len(result.best), timeout=60_000)
     origin = re.search(r"http://[\d.:]+", spawn("dashboard", "--port=0").stdout.readline())[0]
     with visiting(browser, f"{origin}/dashboard/studies/1", origin) as page:
         expect(page.get_by_text("Pareto Front", exact=True)).to_be_visible(timeout=60_000)
-        expect(page.get_by_text(f"Best Trials ({len(result.best)} trials)")).to_be_visible()
+        expect(page.get_by_text("Objective Values")).to_have_count(len(result.best))
 
 
 def test_a_busy_port_is_a_clear_error(cli):

@@ -5,10 +5,11 @@ from functools import cached_property, reduce
 from typing import Any, ClassVar
 
 from hpsearch.core.errors import listing
+from hpsearch.core.request import IN_MEMORY, Options
 from hpsearch.core.space import Space
 from hpsearch.core.spec import Json
 from hpsearch.core.trial import COMPLETE, FAILED, PRUNED, Record
-from hpsearch.report.summary import Summary
+from hpsearch.report.summary import Rows, Summary
 from hpsearch.report.text import counted, figure
 
 
@@ -58,6 +59,20 @@ class CustomSummary(Summary):
     def to_json(self, top: int) -> Json:
         directions = [goal.direction for goal in self.study.spec.goals]
         return super().to_json(top) | self.study.spec.subject() | {"directions": directions}
+
+    def repeating_options(self) -> Options:
+        options = super().repeating_options()
+        is_unnamed = options.get("objective") == IN_MEMORY
+        return options | ({"objective": "FILE.py:FUNCTION"} if is_unnamed else {})
+
+    def leaderboard(self, top: int) -> Rows:
+        """A choice of None must not look like a param that a trial did not ask for."""
+        header, *rows = super().leaderboard(top)
+        for row, record in zip(rows, self.leaders(top), strict=True):
+            for index, name in enumerate(header):
+                if row[index] is None and name in record.params:
+                    row[index] = "None"
+        return [header, *rows]
 
     def remarks(self) -> list[str]:
         used = {name for trial in self.trials if trial.details for name in trial.details.dimensions}

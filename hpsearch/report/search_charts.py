@@ -10,7 +10,7 @@ import numpy as np
 import optuna
 
 from hpsearch.core.dimensions import Choice, Dimension
-from hpsearch.core.trial import COMPLETE, PRUNED, UNFINISHED, Record
+from hpsearch.core.trial import COMPLETE, PRUNED, UNFINISHED, Goal, Record
 from hpsearch.report import charts
 from hpsearch.report.charts import Chart, Json, axis, chart
 from hpsearch.report.network_summary import NetworkSummary
@@ -26,9 +26,12 @@ _FEWEST_FOR_IMPORTANCE, _MOST_FOR_IMPORTANCE = 10, 2000
 def what_mattered(summary: Summary) -> Iterator[Chart]:
     scored = [trial for trial in summary.trials if trial.values]
     space = summary.space.shown
-    varied = {n: d for n, d in space.items() if len({t.params.get(n) for t in scored} - {None}) > 1}
+    varied = {
+        n: d for n, d in space.items() if len({t.params[n] for t in scored if n in t.params}) > 1
+    }
     if len(varied) > 1 and len(scored) >= _FEWEST_FOR_IMPORTANCE:
         caption = "Optuna's PED-ANOVA: how much each sets the best trials apart from the rest."
+        caption += " It is of value 1." * (len(summary.measures) > 1)
         yield charts.bars(
             "Hyperparameter importance",
             caption,
@@ -69,7 +72,7 @@ def progress(summaries: Sequence[Summary]) -> Iterator[Chart]:
                 for traces, x in zip(lines, axes, strict=True):
                     traces.append(charts.line(name, x, values, charts.color(index), shape="hv"))
         if lines[0]:
-            y = _loss_axis(title, [value for trace in lines[0] for value in trace["y"]])
+            y = _value_axis(title, goal, [value for trace in lines[0] for value in trace["y"]])
             yield chart("The best against trials", "", lines[0], axis("trials"), y)
             caption = "Seconds spent on trials, summed over cores."
             yield chart("The best against time", caption, lines[1], axis("seconds", log=True), y)
@@ -150,11 +153,13 @@ def _slice(summary: Summary, trials: list[Record], name: str, dimension: Dimensi
                 dots | {"text": [f"trial {t.number}" for t in some], "hoverinfo": "text+y"}
             )
     x = (
-        charts.named_axis(name, [figure(v) for v in listed])
+        charts.named_axis(name, ["None" if v is None else figure(v) for v in listed])
         if listed
         else axis(name, getattr(dimension, "log", False))
     )
-    y = _loss_axis(summary.measures[0], [trial.values[0] for trial in trials])
+    y = _value_axis(
+        summary.measures[0], summary.study.spec.goals[0], [trial.values[0] for trial in trials]
+    )
     return chart(f"Results against {name}", "", traces, x, y)
 
 
@@ -180,5 +185,7 @@ def _grid_map(summary: NetworkSummary, scored: list[Record]) -> Chart:
     )
 
 
-def _loss_axis(title: str, losses: list[float]) -> Json:
-    return axis(title, log=min(losses) > 0 and max(losses) > 4 * min(losses))
+def _value_axis(title: str, goal: Goal, values: list[float]) -> Json:
+    """A log scale spreads out low values, so it suits only those that are minimised."""
+    is_wide = bool(values) and min(values) > 0 and max(values) > 4 * min(values)
+    return axis(title, log=is_wide and goal.sign > 0)

@@ -238,7 +238,9 @@ def test_a_function_given_in_python_goes_to_workers_when_jobs_asks():
         trial.set_user_attr("process", os.getpid())
         return trial.suggest_float("x", 0, 1)
 
-    here, there = (tune(objective, jobs=n, trials=2, storage=f"{n}.db").trials for n in (1, 2))
+    here, there = (
+        tune(objective, jobs=n, window=2, trials=2, storage=f"{n}.db").trials for n in (1, 2)
+    )
     assert essence(here) == essence(there)
     assert [t.user_attrs["process"] == os.getpid() for t in here + there] == [1, 1, 0, 0]
     lock = threading.Lock()

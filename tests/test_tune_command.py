@@ -156,3 +156,9 @@ def test_the_example_runs(cli, monkeypatch):
         "tune", ROOT / "studies/descent-command.toml", "--sampler=random", "--trials=2", "--json"
     )
     assert ran.json["trials"]["complete"] == 2
+
+
+def test_a_space_that_lists_none_cannot_be_exported(cli):
+    hpsearch.tune(["echo", "value=1", "{a}"], space={"a": [None, 1]}, sampler="random")
+    cli("trials")
+    assert "cannot hold None" in cli("export", "-o", "a.toml", status=2).err

@@ -154,7 +154,10 @@ def study_file(options: Mapping[str, Any]) -> str:
 
     keys = {key: value for key, value in options.items() if key not in ("space", "param")}
     space = ({"base": options["space"]} if "space" in options else {}) | options.get("param", {})
-    return tomli_w.dumps(keys | ({"space": space} if space else {}))
+    try:
+        return tomli_w.dumps(keys | ({"space": space} if space else {}))
+    except TypeError:
+        raise InputError("a study file cannot hold None, which this space lists") from None
 
 
 def command(options: Mapping[str, Any]) -> str:

@@ -12,10 +12,12 @@ from hpsearch.core.errors import HpsearchError, InputError, SearchError, Storage
 if TYPE_CHECKING:
     from hpsearch.api import load, run, tune
     from hpsearch.estimators import TunedMLPClassifier, TunedMLPRegressor
+    from hpsearch.search_cv.estimator import SearchCV
 
 __all__ = [
     "HpsearchError",
     "InputError",
+    "SearchCV",
     "SearchError",
     "StorageError",
     "TunedMLPClassifier",
@@ -30,6 +32,7 @@ _HOMES = {
     "run": "api",
     "load": "api",
     "tune": "api",
+    "SearchCV": "search_cv.estimator",
     "TunedMLPClassifier": "estimators",
     "TunedMLPRegressor": "estimators",
 }

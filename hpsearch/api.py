@@ -3,6 +3,7 @@
 import logging
 import os
 from collections import deque
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -23,10 +24,12 @@ if TYPE_CHECKING:
     import optuna
 
     from hpsearch.report.summary import Summary
+    from hpsearch.search.experiment import Drafter
     from hpsearch.study.execution import Events
     from hpsearch.study.plan import Plan
 
 Storage = str | os.PathLike[str] | None
+Drafting = Callable[[Request], "Drafter"]
 
 _EXPORTS = (".safetensors", ".pt2", ".onnx", ".toml")
 
@@ -135,14 +138,19 @@ def load(
     return file.with_network(loaded, resolve(network))
 
 
-def events(request: Request, build: Build | None, queued: bool = False) -> "Events":
-    """Run a study step by step. With `queued`, it must be stored already and is left as it is."""
+def events(
+    request: Request, build: Build | None, queued: bool = False, drafter: Drafting | None = None
+) -> "Events":
+    """Run a study step by step. With `queued`, it must be stored already and is left as it is.
+
+    A `drafter` makes the spec of the user's own objective in place of the usual one.
+    """
     from hpsearch.store.database import Database
     from hpsearch.store.location import Location
     from hpsearch.store.studies import pause
     from hpsearch.study.execution import execute_study
 
-    plan, settings = plan_of(request, build, queued), request.settings
+    plan, settings = plan_of(request, build, queued, drafter), request.settings
     with (
         plan.experiment.open_pool() as pool,
         Database(Location.of(settings.storage), create=not (queued or settings.from_)) as database,
@@ -156,7 +164,12 @@ def events(request: Request, build: Build | None, queued: bool = False) -> "Even
             raise
 
 
-def plan_of(request: Request, build: Build | None = None, queued: bool = False) -> "Plan":
+def plan_of(
+    request: Request,
+    build: Build | None = None,
+    queued: bool = False,
+    drafter: Drafting | None = None,
+) -> "Plan":
     from hpsearch.store.location import Location
     from hpsearch.store.studies import peek
     from hpsearch.study.plan import Plan
@@ -165,7 +178,7 @@ def plan_of(request: Request, build: Build | None = None, queued: bool = False) 
     if request.settings.is_custom:
         from hpsearch.custom.experiment import CustomDrafter
 
-        return Plan.of(request, CustomDrafter, stored, queued)
+        return Plan.of(request, drafter or CustomDrafter, stored, queued)
     from hpsearch.tabular.drafting import NetworkDrafter
 
     return Plan.of(request, partial(NetworkDrafter, build=build), stored, queued)

@@ -1,0 +1,1 @@
+"""`SearchCV`: the cross-validation of any scikit-learn estimator, as an objective."""

@@ -20,8 +20,9 @@ from hpsearch.custom.experiment import CustomDrafter, CustomExperiment
 from hpsearch.report.summary import Summary
 from hpsearch.search_cv.folds import CHECKPOINTS, CrossValidation
 
-# Every configuration meets the same folds, so one fold says more than one epoch of training does.
-STEERING: dict[str, Any] = {"first_share": 1 / 4, "later_share": 1 / 2, "fewest_peers": 3}
+# Half pass each checkpoint. Among good configurations one fold is mostly noise, so a stricter
+# first checkpoint too often drops the best.
+STEERING: dict[str, Any] = {"first_share": 1 / 2, "later_share": 1 / 2, "fewest_peers": 3}
 
 
 class NoResultError(SearchError, ValueError, TypeError):
@@ -39,10 +40,11 @@ def search(objective: CrossValidation, options: Mapping[str, Any]) -> Summary:
         try:
             with closing(api.events(request, None, drafter=partial(_Drafter, digest))) as steps:
                 (summary,) = deque(steps, maxlen=1)
+            assert isinstance(summary, Summary)
+            summary.require_a_result()  # it may have been stopped before it had one
         except SearchError as error:
             cause = str(error).partition("has no result: ")[2] or error
             raise NoResultError(f"every configuration that was tried failed: {cause}") from None
-    assert isinstance(summary, Summary)
     return summary
 
 

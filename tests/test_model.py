@@ -280,3 +280,12 @@ def test_the_python_examples_in_the_docs_run(monkeypatch):
     )
     assert blocks
     exec("\n".join(blocks), {"__name__": "docs"})
+
+
+def test_the_examples_of_tune_in_the_docs_run():
+    text = (ROOT / "docs" / "tune.md").read_text()
+    exec(
+        "\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)),
+        scope := {"__name__": "docs"},
+    )
+    assert scope["result"].best[0].params["x"] == pytest.approx(2, abs=0.7)

@@ -11,8 +11,8 @@ from typing import Any
 
 from hpsearch.core.writes import Writes
 
-_LIBRARY_FOLDERS = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
-_PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes)
+_STANDARD_LIBRARY, _INSTALLED = sysconfig.get_path("stdlib"), ("site-packages", "dist-packages")
+_PLAIN = (type(None), type(...), bool, int, float, complex, str)
 _BOOKKEEPING = {"__module__", "__doc__", "__dict__", "__weakref__", "__firstlineno__", "_abc_impl"}
 _BOOKKEEPING |= {"__annotations__", "__slotnames__", "__dataclass_fields__"}
 
@@ -40,6 +40,8 @@ class _Walk:
         self._digests: dict[int, tuple[Any, str]] = {}  # each object is kept, so that its id is too
 
     def digest(self, value: Any) -> str:
+        if isinstance(value, bytes):  # an array's may be many
+            return hashlib.sha256(value).hexdigest()
         if isinstance(value, _PLAIN):
             return repr(value)
         if id(value) not in self._digests:
@@ -102,7 +104,10 @@ class _Walk:
         if name == "__main__" or name.partition(".")[0] == self._home:
             return True
         file = getattr(sys.modules.get(name), "__file__", None)
-        return bool(file) and not str(file).startswith(_LIBRARY_FOLDERS)
+        is_library = str(file).startswith(_STANDARD_LIBRARY) or any(
+            f in str(file) for f in _INSTALLED
+        )
+        return bool(file) and not is_library
 
 
 def _names(code: CodeType) -> Iterator[str]:

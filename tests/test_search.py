@@ -1,5 +1,6 @@
 """What a study holds, and that nothing but its settings decides that."""
 
+import re
 from functools import partial
 from statistics import mean
 
@@ -19,7 +20,7 @@ from hpsearch.search.pruning import Pruner
 from hpsearch.search.samplers import Sampler
 from hpsearch.tabular import drafting
 from hpsearch.tabular.training import Training
-from tests.support import SMALL, essence
+from tests.support import ROOT, SMALL, essence
 from tests.test_engines import problem_of
 
 
@@ -234,3 +235,8 @@ def test_the_other_engines_make_the_same_study_and_model(engine):
         [t.val_loss for t in ours.trials], 0.01
     )
     assert theirs.test["loss"] == pytest.approx(ours.test["loss"], 0.01)
+
+
+def test_the_search_knows_nothing_of_networks():
+    sources = "".join(path.read_text() for path in (ROOT / "hpsearch" / "search").rglob("*.py"))
+    assert not re.findall(r"(?i)\b(?:network|table|epoch|fold)s?\b", sources)

@@ -12,11 +12,13 @@ import pandas as pd
 import pytest
 from optuna.storages._rdb.models import BaseModel
 from optuna_dashboard import get_note, save_note
+from sqlalchemy import create_engine
 from sqlalchemy.dialects import postgresql
 from sqlalchemy.schema import CreateTable
 
 import hpsearch
 from hpsearch.store import optuna_schema
+from hpsearch.store.location import Location
 from tests.postgres import PASSWORD
 from tests.support import QUICK, QUICK_FLAGS, ROOT, SMALL, assert_optuna_agrees, stored, table_for
 
@@ -211,3 +213,15 @@ def test_a_study_and_a_model_in_format_1_still_open(cli):
         "--trials=5",
     )
     assert stored()[: len(before)] == before
+
+
+def test_a_database_in_format_1_gains_its_new_column_when_it_is_written_to(cli, storage):
+    cli(*SEARCH)
+    engine = create_engine(Location.of(storage).url)
+    with engine.begin() as connection:
+        connection.exec_driver_sql("ALTER TABLE hpsearch_trials DROP COLUMN details")
+        connection.exec_driver_sql("UPDATE hpsearch_format SET version = 1")
+    engine.dispose()
+    before = stored()
+    cli(*SEARCH, "--trials=8")
+    assert (stored()[:6], len(stored())) == (before, 8)

@@ -13,7 +13,7 @@ from hpsearch.report.network_summary import BASELINES, NetworkSummary
 from hpsearch.report.summary import Rows, Summary
 from hpsearch.report.text import figure
 
-_LEADERS = 10
+_LEADERS, _MOST_COLUMNS = 10, 14
 
 
 def render(summaries: Sequence[Summary]) -> str:
@@ -26,7 +26,7 @@ def render(summaries: Sequence[Summary]) -> str:
     template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
     return template.render(
         summary=summary,
-        leaderboard=summary.leaderboard(_LEADERS) if summary.best else None,
+        leaderboard=_fitted(summary.leaderboard(_LEADERS)) if summary.best else None,
         # The page is for sending on, and the folders of this machine are not.
         command=command(with_paths(summary.repeating_options(), lambda path: Path(path).name)),
         comparison=_comparison(summaries) if len(summaries) > 1 else None,
@@ -37,6 +37,12 @@ def render(summaries: Sequence[Summary]) -> str:
         model=_model(summary) if isinstance(summary, NetworkSummary) else None,
         plotly=files("plotly").joinpath("package_data", "plotly.min.js").read_text("utf-8"),
     )
+
+
+def _fitted(rows: Rows) -> Rows:
+    """On its side, if that is much narrower."""
+    is_wide = len(rows[0]) > max(_MOST_COLUMNS, len(rows))
+    return list(map(list, zip(*rows, strict=True))) if is_wide else rows
 
 
 def _model(summary: NetworkSummary) -> dict[str, Any]:

@@ -150,12 +150,12 @@ def test_five_rows_with_gaps_are_enough(y):
     assert np.isfinite(list(losses(loaded(train, test)).values())).all()
 
 
-def test_neither_threads_nor_the_space_change_the_outputs(tables, monkeypatch):
+def test_on_the_same_folds_neither_threads_nor_the_space_change_the_outputs(tables, monkeypatch):
     monkeypatch.setattr(baselines, "_SHARED_CELLS", 0)
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     outputs = []
     for threads, space in ((1, "core"), (2, "strong")):
-        settings = parse_settings({"target": "class", "space": space})
+        settings = parse_settings({"target": "class", "space": space, "folds": 5})
         dataset = load_table(tables / "credit-g.arff", settings, False)
         outputs.append(fit_baselines(dataset, 0, threads).outputs)
     np.testing.assert_equal(*outputs)

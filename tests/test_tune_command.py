@@ -159,6 +159,5 @@ def test_the_example_runs(cli, monkeypatch):
 
 
 def test_a_space_that_lists_none_cannot_be_exported(cli):
-    hpsearch.tune(["echo", "value=1", "{a}"], space={"a": [None, 1]}, sampler="random")
-    cli("trials")
+    hpsearch.tune(["printf", "value=1\\n%s", "{a}"], space={"a": [None, 1]}, sampler="random")
     assert "cannot hold None" in cli("export", "-o", "a.toml", status=2).err

@@ -9,10 +9,10 @@ import math
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from sqlalchemy import Connection, Integer, Row, String, bindparam, func, select
+from sqlalchemy import Connection, Integer, Row, String, bindparam, select
 
 from hpsearch.core.dimensions import Params
 from hpsearch.core.errors import StorageError
@@ -30,9 +30,9 @@ _ID, _NUMBERS = bindparam("id", type_=String), bindparam("numbers", type_=Intege
 _STUDY = select(study_rows.c.study_id, study_rows.c.status, study_rows.c.note).where(
     study_rows.c.id == _ID
 )
+_StudyRow = Row[Any, Any, Any]
 _CLAIMS = select(claims).where(claims.c.study == _ID).order_by(claims.c.number)
 _UNCLAIM = claims.delete().where(claims.c.study == _ID, claims.c.number.in_(_NUMBERS))
-_LAST = select(func.max(trials.c.number)).where(trials.c.study == _ID)
 _TRIALS = select(trials).where(trials.c.study == _ID).order_by(trials.c.number)
 _TRIALS_FROM = _TRIALS.where(trials.c.number >= bindparam("first"))
 _THESE_TRIALS = _TRIALS.where(trials.c.number.in_(_NUMBERS))
@@ -78,7 +78,8 @@ class Ledger:
     def updates(self) -> Updates:
         def work(connection: Connection) -> Updates:
             studies.link(connection, self.study)  # raises if it was deleted
-            return self._updates(connection, set())
+            study = connection.execute(_STUDY, self._key).one()
+            return self._updates(connection, study, self._held(connection), set())
 
         return self._heard(self.database.read(work), [])
 
@@ -89,16 +90,23 @@ class Ledger:
 
         The proposals are for the numbers after those heard of, and are dropped if these are taken.
         """
-        if not results and not proposals and not (room > 0 and self.database.read(self._lapsed)):
+        if not results and not proposals and not (room > 0 and self._has_lapsed_claims()):
             return self.updates()
         saved = {result.number for result in results}
 
         def work(connection: Connection) -> Updates:
-            study_id = self._follow(connection)
+            study = self._follow(connection)
             self._store(connection, results)
-            adopted = self._adopt(connection, room)
-            self._add(connection, study_id, proposals[: max(0, room - adopted)])
-            return self._updates(connection, saved)
+            held = self._held(connection)
+            if lapsed := self._lapsed(held)[: max(0, room)]:
+                self._adopt(connection, lapsed)
+                held = self._held(connection)
+            updates = self._updates(connection, study, held, saved)
+            wanted = proposals[: max(0, room - len(lapsed))]
+            if updates.points or not wanted:
+                return updates
+            added = self._add(connection, study.study_id, wanted)
+            return replace(updates, points=[*added.values()], claimed=updates.claimed | set(added))
 
         return self._heard(self.database.write(work), results)
 
@@ -133,11 +141,10 @@ class Ledger:
         """Set what the dashboard shows of the study."""
 
         def work(connection: Connection) -> None:
-            study_id = self._follow(connection)
+            study = self._follow(connection)
             id_last = {**attributes, mirror.ID_ATTRIBUTE: self.study.id}
-            mirror.set_attributes(connection, study_id, id_last)
-            ours = connection.execute(_STUDY, self._key).one().note
-            if mirror.replace_note(connection, study_id, ours, note):
+            mirror.set_attributes(connection, study.study_id, id_last)
+            if mirror.replace_note(connection, study.study_id, study.note, note):
                 studies.update(connection, self.study.id, note=note)
 
         self.database.write(work)
@@ -152,27 +159,24 @@ class Ledger:
             )
             connection.execute(_UNCLAIM, self._key | {"numbers": list(ids)})
 
-    def _adopt(self, connection: Connection, room: int) -> int:
-        numbers = self._lapsed(connection)[: max(0, room)]
-        if numbers:
-            self._claim(connection, numbers, anew=False)
-            mirror.set_running(connection, self._unfinished(connection, numbers).values(), True)
-        return len(numbers)
+    def _adopt(self, connection: Connection, numbers: list[int]) -> None:
+        self._claim(connection, numbers, anew=False)
+        mirror.set_running(connection, self._unfinished(connection, numbers).values(), True)
 
-    def _add(self, connection: Connection, study_id: int, points: Sequence[Params]) -> None:
-        if not points or connection.scalar(_LAST, self._key) != (
-            self._known - 1 if self._known else None
-        ):
-            return
+    def _add(
+        self, connection: Connection, study_id: int, points: Sequence[Params]
+    ) -> dict[int, Params]:
+        """Returns them by number, as any other process will read them."""
         space, numbered = self.study.spec.space, dict(enumerate(points, self._known))
         params = {number: space.params(point) for number, point in numbered.items()}
-        rows = [
+        rows: list[dict[str, Any]] = [
             {"study": self.study.id, "number": n, "trial_id": trial_id, "state": UNFINISHED}
             | {"point": json.dumps(numbered[n]), "params": json.dumps(params[n])}
             for n, trial_id in mirror.add_trials(connection, study_id, space, params).items()
         ]
         connection.execute(trials.insert(), rows)
         self._claim(connection, list(numbered), anew=True)
+        return {row["number"]: json.loads(row["point"]) for row in rows}
 
     def _claim(self, connection: Connection, numbers: list[int], anew: bool) -> None:
         if not anew:
@@ -180,15 +184,16 @@ class Ledger:
         lease = self._owner.lease() | {"study": self.study.id}
         connection.execute(claims.insert(), [lease | {"number": number} for number in numbers])
 
-    def _updates(self, connection: Connection, saved: set[int]) -> Updates:
-        held = [claim for claim in connection.execute(_CLAIMS, self._key) if claim.number >= 0]
+    def _updates(
+        self, connection: Connection, study: _StudyRow, held: list[Row[Any]], saved: set[int]
+    ) -> Updates:
         rows = connection.execute(_TRIALS_FROM, self._key | {"first": self._known}).all()
         points = [json.loads(row.point) for row in rows]
         if others := list(self._pending - saved - {claim.number for claim in held}):
             rows = [*connection.execute(_THESE_TRIALS, self._key | {"numbers": others}), *rows]
         results = [result_of(row) for row in rows if row.state != UNFINISHED]
         mine = {claim.number for claim in held if self._is_mine(claim)}
-        stopped = connection.execute(_STUDY, self._key).one().status == studies.STOPPED
+        stopped = study.status == studies.STOPPED
         return Updates(points, results, mine, bool(results) or len(mine) < len(held), stopped)
 
     def _heard(self, updates: Updates, saved: Sequence[Result]) -> Updates:
@@ -199,12 +204,13 @@ class Ledger:
         self._known += len(updates.points)
         return updates
 
-    def _follow(self, connection: Connection) -> int:
-        """Optuna's id for the study. After a rename, which copies it, catch the copy up."""
+    def _follow(self, connection: Connection) -> _StudyRow:
+        """The study's row. After a rename, which copies Optuna's study, catch the copy up."""
         study_id = studies.link(connection, self.study).study_id
-        if study_id != connection.execute(_STUDY, self._key).one().study_id:
-            self._relink(connection, study_id)
-        return study_id
+        if (study := connection.execute(_STUDY, self._key).one()).study_id == study_id:
+            return study
+        self._relink(connection, study_id)
+        return connection.execute(_STUDY, self._key).one()
 
     def _relink(self, connection: Connection, study_id: int) -> None:
         theirs = select(optuna_schema.trials).where(optuna_schema.trials.c.study_id == study_id)
@@ -223,13 +229,15 @@ class Ledger:
         mirror.name_goals(connection, study_id, self.study.spec.goals)
         studies.update(connection, self.study.id, study_id=study_id)
 
-    def _lapsed(self, connection: Connection) -> list[int]:
-        held = connection.execute(_CLAIMS, self._key).all()
-        return [
-            c.number
-            for c in held
-            if c.number >= 0 and not self._is_mine(c) and leases.has_lapsed(c)
-        ]
+    def _held(self, connection: Connection) -> list[Row[Any]]:
+        """Every process's claims on trials."""
+        return [claim for claim in connection.execute(_CLAIMS, self._key) if claim.number >= 0]
+
+    def _lapsed(self, held: list[Row[Any]]) -> list[int]:
+        return [c.number for c in held if not self._is_mine(c) and leases.has_lapsed(c)]
+
+    def _has_lapsed_claims(self) -> bool:
+        return bool(self._lapsed(self.database.read(self._held)))
 
     def _unfinished(self, connection: Connection, numbers: list[int]) -> dict[int, int]:
         """Optuna's ids, by number, of those that have no result."""

@@ -16,6 +16,7 @@ class Steering:
     peers: int = 256  # the latest trials that one is compared with, so that its cost stays flat
     fewest_peers: int = 1  # that must have got to a rung before it ends any trial
     leaders: int = 5
+    spared: int = 0  # a rung passes any trial that is doing as well as one of so many best did
     short_patience: int = 10  # epochs, at least, for a trial behind the leaders
     hopeless: float = 10  # a trial has diverged unless it gets within this factor of no training
     # Wide networks learn in fewer epochs and cost more for each. Left alone, a search drifts to
@@ -30,6 +31,14 @@ class Steering:
     # Each time this many more results are in, the history is cut back to the best and the latest.
     tpe_history: int = 100
     gp_history: int = 50
+    gp_candidates: int = 0  # in each round of a GP's proposal. With none, Optuna's GP proposes
+    gp_trials: int = 0  # that `auto` gives to the GP, before TPE takes over
+    gp_columns: int = 40  # in a space that `auto` gives to the GP, at most
+    gp_refit: int = 4  # results between fits of its kernel
+    gp_length: float = 0.3  # the kernel's usual one, over the root of the number of columns
+    gp_rank_offset: float = 2  # before the logarithm. With less, the best few stand out more
+    gp_pessimism: float = 1  # about places far from any result, in standard deviations
+    gp_pruned_share: float = 0.25  # of the complete trials, which a pruned one cannot rank above
     widest_window: int = 32  # TPE degrades with more proposals in flight
 
     def penalized(self, loss: float, parameters: int) -> float:

@@ -7,7 +7,7 @@ import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -34,8 +34,18 @@ from hpsearch.store.ledger import Ledger
 from hpsearch.store.location import Location
 
 TRIALS_FOLDER = "hpsearch-trials"
-_RUNGS = tuple(3**n for n in range(12))  # in reports, of which nobody knows the number beforehand
-_FEWEST_PEERS = 5
+_STEERING = Steering(
+    rungs=tuple(2**n for n in range(18)),  # in reports, of which nobody knows the number beforehand
+    first_share=0.8,
+    later_share=0.7,
+    fewest_peers=5,
+    spared=3,
+    size_penalty=0,
+    gp_history=100,
+    gp_candidates=256,
+    gp_trials=200,
+    widest_window=0,  # these trials are dear: the window stays
+)
 
 log = logging.getLogger(__name__)
 
@@ -133,7 +143,6 @@ class CustomDrafter:
             raise InputError("--pruner asha needs one objective; leave it out")
         space = Space(dict(sorted(settings.param)), is_open=not is_command and not is_grid)
         window = _window(settings)
-        steering = Steering(_RUNGS, fewest_peers=_FEWEST_PEERS, size_penalty=0)
         stem = re.sub(r"[^\w-]+", "_", self._request.name)[:60]
         return CustomSpec(
             kind=COMMAND if is_command else FUNCTION,
@@ -145,7 +154,7 @@ class CustomDrafter:
             pruner=settings.pruner or ("asha" if len(directions) == 1 else "none"),
             seed=settings.seed,
             start_from=settings.from_,
-            steering=replace(steering, widest_window=0),  # these trials are dear: the window stays
+            steering=_STEERING,
             window=window,
             given=self._request.given,
             folder=f"{stem}-{os.urandom(4).hex()}",

@@ -10,7 +10,7 @@ from dataclasses import replace
 from hpsearch.core.dimensions import Params
 from hpsearch.core.space import Space
 from hpsearch.core.spec import Spec
-from hpsearch.core.trial import Details, Result, Trial, losses
+from hpsearch.core.trial import PRUNED, Details, Result, Trial, front, losses
 from hpsearch.search.pruning import Pruner
 
 
@@ -19,6 +19,8 @@ class History:
         self.spec = spec
         self.settled = 0  # every trial below this has finished
         self.losses: dict[int, tuple[float, ...]] = {}  # of finished trials: what samplers minimise
+        self.pruned: set[int] = set()
+        self._selection: tuple[tuple[int, int], list[int]] = (0, 0), []  # the last asked for
         self._points: list[Params] = []
         self._seen: set[int] = set()
         self._pruner = Pruner(spec.steering, spec.goals[0]) if spec.pruner == "asha" else None
@@ -41,6 +43,16 @@ class History:
     def space(self, number: int) -> Space:
         """As trial `number` may know it."""
         return self._spaces[self.visible(number)]
+
+    def selection(self, cut: int, kept: int) -> list[int]:
+        """About `kept` of the trials below `cut`: the best and the latest."""
+        if self._selection[0] != (cut, kept):
+            below = [self.losses[n] for n in range(cut)]
+            is_single = len(self.spec.goals) == 1
+            best = sorted(range(cut), key=below.__getitem__) if is_single else front(below)[::-1]
+            chosen = {*best[: kept // 4], *range(cut)[-kept * 3 // 4 :]}
+            self._selection = (cut, kept), sorted(chosen)
+        return self._selection[1]
 
     def add_point(self, point: Params) -> None:
         self._points.append(point)
@@ -66,6 +78,8 @@ class History:
         # A trial that diverged or failed is the worst of results, not a missing one.
         raw = losses(result.values, spec.goals) if result.values else (math.inf,) * len(spec.goals)
         self.losses[number] = tuple(spec.steering.penalized(loss, result.size) for loss in raw)
+        if result.state == PRUNED:
+            self.pruned.add(number)
         if self._pruner:
             self._pruner.add(result)
         if spec.space.is_open and result.details:

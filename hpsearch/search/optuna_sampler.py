@@ -4,17 +4,18 @@ Trials inside the window are shown as running, so that proposals do not bunch.
 """
 
 import math
+import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import optuna
+from optuna._gp.thread_limiting import limit_threads_in_optimization
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
 from optuna.trial import FrozenTrial, TrialState
 
 from hpsearch.core.dimensions import Dimension, Params, Range, Value
 from hpsearch.core.space import Space
-from hpsearch.core.trial import front
 from hpsearch.search.history import History
 from hpsearch.store.optuna_studies import study_in_memory
 
@@ -47,20 +48,25 @@ class OptunaSampler:
     @contextmanager
     def _sampler(self, seed: int) -> Iterator[optuna.samplers.BaseSampler]:
         if self._is_tpe:
-            yield optuna.samplers.TPESampler(
+            yield self._tpe(seed)
+            return
+        sampler = optuna.samplers.GPSampler(seed=seed, n_startup_trials=0)
+        # Optuna polishes ten starts from 2,048 points, which takes longer than a trial does here.
+        sampler._n_local_search, sampler._n_preliminary_samples = 2, 512
+        with limit_threads_in_optimization():  # trials run beside it, on the other cores
+            yield sampler
+
+    def _tpe(self, seed: int) -> optuna.samplers.TPESampler:
+        """Without groups, it would draw each dimension of a branch apart from the others."""
+        is_grouped = self._space.is_open and len(self._spec.goals) == 1
+        with warnings.catch_warnings(action="ignore") if is_grouped else nullcontext():
+            return optuna.samplers.TPESampler(
                 seed=seed,
                 n_startup_trials=0,
                 n_ei_candidates=self._steering.candidates,
                 constant_liar=True,
+                group=is_grouped,  # which warns that it is experimental
             )
-            return
-        from hpsearch.engine.modules import one_thread
-
-        sampler = optuna.samplers.GPSampler(seed=seed, n_startup_trials=0)
-        # Optuna polishes ten starts from 2,048 points, which takes longer than a trial does here.
-        sampler._n_local_search, sampler._n_preliminary_samples = 2, 512
-        with one_thread():
-            yield sampler
 
     def _show_losses(self, cut: int, visible: int, number: int) -> None:
         """Adds only what is new since the last proposal, where that gives the same study."""
@@ -69,7 +75,7 @@ class OptunaSampler:
             point != history.point(n) for n, (point, _) in self._running.items()
         )
         if cut != self._cut or was_taken_back:
-            selection = self._selection(cut)
+            selection = history.selection(cut, self._kept)
             self._start_over(selection, [history.losses[n] for n in selection])
             self._cut = self._shown = cut
         if self._space.is_open:  # a result may belong to another point than the one proposed
@@ -88,17 +94,11 @@ class OptunaSampler:
 
     def _show_ranks(self, cut: int, visible: int, number: int) -> None:
         history = self._history
-        numbers = [*self._selection(cut), *range(cut, visible)]
+        numbers = [*history.selection(cut, self._kept), *range(cut, visible)]
         by_goal = map(_log_ranks, zip(*(history.losses[n] for n in numbers), strict=True))
         self._start_over(numbers, list(zip(*by_goal, strict=True)))
         self._study.add_trials(self._frozen(history.point(n), None) for n in range(visible, number))
         self._cut = -1
-
-    def _selection(self, cut: int) -> list[int]:
-        losses = [self._history.losses[n] for n in range(cut)]
-        is_single = len(self._spec.goals) == 1
-        best = sorted(range(cut), key=losses.__getitem__) if is_single else front(losses)[::-1]
-        return sorted({*best[: self._kept // 4], *range(cut)[-self._kept * 3 // 4 :]})
 
     def _start_over(self, numbers: list[int], values: list[tuple[float, ...]]) -> None:
         self._study, self._running = study_in_memory(len(self._spec.goals)), {}

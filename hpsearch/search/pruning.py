@@ -1,11 +1,9 @@
 """The losses that a trial must reach to go on, drawn from the trials before it."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
-from hpsearch.core.problem import Array
 from hpsearch.core.steering import Steering
 from hpsearch.core.trial import COMPLETE, PRUNED, Goal, Result
 
@@ -35,16 +33,15 @@ class Pruner:
 
     def limits(self, visible: int) -> tuple[dict[int, float], float]:
         """A trial's `cutoffs` and `leading_loss`."""
-        *at_rungs, finals = self._peers(visible)
-        cutoffs, steering = {}, self._steering
-        for rung, losses in zip(self._rungs, at_rungs, strict=True):
-            share = steering.first_share if rung == self._rungs[0] else steering.later_share
-            if len(losses) >= steering.fewest_peers:
-                cutoffs[rung] = float(losses[max(0, int((len(losses) + 1) * share) - 1)])
+        steering, cutoffs = self._steering, {}
+        peers = self._losses[max(0, visible - steering.peers) : visible]
+        *counts, complete = (peers < math.inf).sum(axis=0).tolist()
+        best = peers[np.argsort(peers[:, -1], kind="stable")[:complete]]
+        for index, (rung, count) in enumerate(zip(self._rungs, counts, strict=True)):
+            if count >= steering.fewest_peers:
+                share = steering.later_share if index else steering.first_share
+                usual = np.sort(peers[:, index])[max(0, int((count + 1) * share) - 1)]
+                # The best trials may have started slowly, and then their like must not be ended.
+                cutoffs[rung] = float(np.fmax.reduce(best[: steering.spared, index], initial=usual))
         leaders = steering.leaders
-        return cutoffs, float(finals[leaders - 1]) if len(finals) >= leaders else math.inf
-
-    def _peers(self, visible: int) -> Iterator[Array]:
-        """Each column's losses, lowest first."""
-        for column in np.sort(self._losses[max(0, visible - self._steering.peers) : visible].T):
-            yield column[: np.searchsorted(column, math.inf)]  # NaN sorts last
+        return cutoffs, float(best[leaders - 1, -1]) if complete >= leaders else math.inf

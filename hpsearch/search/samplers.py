@@ -10,9 +10,11 @@ import numpy as np
 from hpsearch.core.dimensions import Params
 from hpsearch.core.problem import Array
 from hpsearch.core.space import Space
+from hpsearch.search.coordinates import width
 from hpsearch.search.history import History
 
 if TYPE_CHECKING:
+    from hpsearch.search.gp_sampler import GpSampler
     from hpsearch.search.optuna_sampler import OptunaSampler
 
 _LARGEST_SHUFFLE = 10**7  # a larger space is sampled, and then repeats are rare
@@ -39,9 +41,7 @@ class Sampler:
         yield from spec.starts[number : number + 1]
         if spec.sampler not in ("grid", "random") and space.varied:
             if self._history.visible(number) >= spec.steering.first_results:
-                yield from (
-                    self._optuna.suggest(number, int(rng.integers(2**32))) for _ in range(3)
-                )
+                yield from self._suggestions(number, space, rng)
             else:
                 yield self._first_point(number - len(spec.starts), space)
         if space.size <= _LARGEST_SHUFFLE:
@@ -51,6 +51,18 @@ class Sampler:
                 yield space.enumerated(int(index))
         else:
             yield from islice(_random_points(space, rng), _TRIES if space.is_open else None)
+
+    def _suggestions(self, number: int, space: Space, rng: np.random.Generator) -> Iterator[Params]:
+        if self._is_for_gp(number, space):
+            return self._gp.suggest(number, rng)
+        return (self._optuna.suggest(number, int(rng.integers(2**32))) for _ in range(3))
+
+    def _is_for_gp(self, number: int, space: Space) -> bool:
+        """A GP needs the fewest trials. TPE costs less, and takes any number of columns."""
+        sampler, steering = self._spec.sampler, self._spec.steering
+        if sampler == "auto":
+            return number < steering.gp_trials and width(space) <= steering.gp_columns
+        return sampler == "gp" and steering.gp_candidates > 0
 
     def _first_point(self, index: int, space: Space) -> Params:
         """Latin hypercubes cover the promising part of the space evenly."""
@@ -65,6 +77,12 @@ class Sampler:
     @cached_property
     def _shuffled(self) -> Array:
         return np.random.default_rng(self._spec.seed).permutation(int(self._spec.space.size))
+
+    @cached_property
+    def _gp(self) -> "GpSampler":
+        from hpsearch.search.gp_sampler import GpSampler
+
+        return GpSampler(self._history)
 
     @cached_property
     def _optuna(self) -> "OptunaSampler":

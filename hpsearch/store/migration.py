@@ -26,6 +26,7 @@ _STEERING = {
     "peers": 256,
     "fewest_peers": 1,
     "leaders": 5,
+    "spared": 0,
     "short_patience": 10,
     "hopeless": 10,
     "size_penalty": 0.015,
@@ -35,6 +36,7 @@ _STEERING = {
     "candidates": 48,
     "tpe_history": 100,
     "gp_history": 50,
+    "gp_candidates": 0,
     "widest_window": 32,
 }
 

@@ -20,6 +20,9 @@ _POLL_SECONDS = 0.25  # between looks at the store, while busy
 _IDLE_SECONDS = 0.02  # the same, while waiting for another process
 _QUEUED_SECONDS = 0.1  # of work to keep claimed beyond what is running
 _MOST_QUEUED = 128
+_MOST_QUEUED_CUSTOM = (
+    4  # the user's own code may be instant on one trial and take hours on the next
+)
 _PROPOSING_SECONDS = 0.05  # before the proposals so far are claimed and started
 _FIRST_FAILURES = 6  # with nothing but these, the fault is in the objective and not in the params
 
@@ -72,7 +75,8 @@ class Runner:
     @property
     def _capacity(self) -> int:
         queued = self._pool.width * _QUEUED_SECONDS / self._trial_seconds
-        return self._pool.width + min(_MOST_QUEUED, round(queued))
+        most = _MOST_QUEUED_CUSTOM if self.history.spec.code else _MOST_QUEUED
+        return self._pool.width + min(most, round(queued))
 
     @property
     def _room(self) -> int:

@@ -22,7 +22,12 @@ from hpsearch.search_cv.folds import CHECKPOINTS, CrossValidation
 
 # Half pass each checkpoint. Among good configurations one fold is mostly noise, so a stricter
 # first checkpoint too often drops the best.
-STEERING: dict[str, Any] = {"first_share": 1 / 2, "later_share": 1 / 2, "fewest_peers": 3}
+STEERING: dict[str, Any] = {
+    "first_share": 1 / 2,
+    "later_share": 1 / 2,
+    "fewest_peers": 3,
+    "spared": 0,
+}
 
 
 class NoResultError(SearchError, ValueError, TypeError):

@@ -97,16 +97,19 @@ class Ensembles:
         return np.mean(min(map(self.log_losses, mixes)))
 
 
-def pick(benches, entries, count):
+def pick(benches, entries, is_large):
     tables = [Ensembles(bench, [bench.outcome(entry) for entry in entries]) for bench in benches]
     numbers, picked = range(len(entries)), []
     seconds = [np.mean([o.seconds for t in tables if (o := t.outcomes[n])]) for n in numbers]
     print("entry  candidate  seconds  mean log loss: out of fold, held out")
-    for charge in CHARGES[:count]:
+    for charge in CHARGES[: ENTRIES[is_large]]:
+        # A large table trains only two entries. The linear path can go far wrong on one wild row,
+        # so they must differ in it.
+        barred = entries[picked[0]]["linear_path"] if is_large and len(picked) == 1 else None
         scores = {
             n: np.mean([table.log_loss_with(n) for table in tables]) + charge * seconds[n]
             for n in numbers
-            if n not in picked
+            if n not in picked and entries[n]["linear_path"] != barred
         }
         picked.append(min(scores, key=scores.get))
         for table in tables:
@@ -134,7 +137,7 @@ def main():
         else:
             candidates = [random_positions(rng) for _ in range(size)]
         entries = list(map(entry_at, candidates))
-        picked = pick(benches, entries, ENTRIES[is_large])
+        picked = pick(benches, entries, is_large)
         with path.open("w", newline="") as file:
             writer = csv.DictWriter(file, DIMENSIONS, lineterminator="\n")
             writer.writeheader()

@@ -1,7 +1,7 @@
 """Networks as PyTorch modules: the built-in ones, and the user's own."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
@@ -45,8 +45,28 @@ class Mlp(nn.Module):
 
     def forward(self, x: Tensor, dropout: Dropout | None = None) -> Tensor:
         member = {name: tensor[None] for name, tensor in self.named_parameters()}
-        roles = replace(self._roles, **{name: getattr(self, f"{name}_at") for name in INDICES})
-        return logits(member, x.T[None], roles, self._activation, dropout)[0].T
+        return logits(member, x.T[None], self._roles_here, self._activation, dropout)[0].T
+
+    @property
+    def _roles_here(self) -> Roles:
+        """With their indices on the module's device."""
+        return replace(self._roles, **{name: getattr(self, f"{name}_at") for name in INDICES})
+
+
+class MlpStack(Mlp):
+    """Networks of one configuration, from (rows, inputs) to (networks, rows, outputs).
+
+    Run together, they make a graph that is as small, and as quick to export, as that of one.
+    """
+
+    def __init__(self, config: Config, networks: Sequence[Weights], roles: Roles) -> None:
+        stacked = {name: np.stack([each[name] for each in networks]) for name in networks[0]}
+        super().__init__(config, stacked, roles)
+        self._count = len(networks)
+
+    def forward(self, x: Tensor, dropout: Dropout | None = None) -> Tensor:
+        weights, inputs = dict(self.named_parameters()), x.T.expand(self._count, -1, -1)
+        return logits(weights, inputs, self._roles_here, self._activation).transpose(1, 2)
 
 
 class Convolutions(nn.Module):

@@ -4,6 +4,7 @@ import json
 import logging
 import warnings
 from importlib.util import find_spec
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from hpsearch.core.errors import missing_extra
-from hpsearch.engine.modules import restored
+from hpsearch.engine.modules import MlpStack, restored
 from hpsearch.model.file import description
 from hpsearch.model.model import Model
 
@@ -23,9 +24,13 @@ class Ensemble(nn.Module):
         super().__init__()
         target, sizes = model.encoding.target, model.sizes
         self.kind, self.is_numeric = target.kind, target.is_numeric
-        self.networks = nn.ModuleList(
-            restored(m.config, m.weights, *sizes, model.build) for m in model.members
-        )
+        self.networks = nn.ModuleList()
+        for config, members in groupby(model.members, lambda member: member.config):
+            weights = [member.weights for member in members]
+            if config.network == "mlp":
+                self.networks.append(MlpStack(config, weights, sizes[0]))
+            else:
+                self.networks.extend(restored(config, w, *sizes, model.build) for w in weights)
         shares = torch.tensor([member.share for member in model.members])
         self.shares = nn.Buffer((shares / shares.sum())[:, None, None])
         self.center = nn.Buffer(torch.tensor(target.center or 0.0))
@@ -33,7 +38,8 @@ class Ensemble(nn.Module):
         self.floor = nn.Buffer(torch.tensor(target.floor, dtype=torch.float32))
 
     def forward(self, x: Tensor) -> Tensor:
-        logits = torch.stack([network(x) for network in self.networks])
+        outputs = [network(x) for network in self.networks]
+        logits = torch.cat([each if each.ndim == 3 else each[None] for each in outputs])
         if self.is_numeric:
             mean = (logits * self.shares).sum(0)
             return torch.maximum(mean * self.scale + self.center, self.floor)

@@ -86,7 +86,7 @@ def problems():
     }
 
 
-class Ended(BaseException):
+class Ended(KeyboardInterrupt):
     """Ends the search, as Ctrl-C would. Its argument says whether the target was reached."""
 
 

@@ -110,6 +110,8 @@ def test_a_function_that_records_its_calls_still_resumes(setup, line):
         ("scale = 1", "x *= scale"),
         ("def helper(x): return x * 1", "x = helper(x)"),
         ("config = {'epochs': 1}", "config['lr'] = x; x *= config['epochs']"),
+        ("config = {'epochs': 1}", "name = 'lr'; config[name] = x; x *= config['epochs']"),
+        ("config = {'epochs': 1}", "name = 'lr'; config[name] = x; x *= dict(**config)['epochs']"),
         ("args = Namespace(epochs=1)", "args.lr = x; x *= args.epochs"),
         ("mode = 1", "x += mode == 'add'"),
         ("import pandas; data = pandas.Series([1])", "x += data.add(x).sum()"),

@@ -15,7 +15,9 @@ class Writes:
 
     def __init__(self, code: CodeType) -> None:
         self._assigned: set[str] = set()
-        self._grown: set[str] = set()  # as by `calls.append(x)` or `seen[x] = y`
+        self._grown: set[str] = set()  # as by `calls.append(x)`
+        self._filled: set[str] = set()  # as by `seen[x] = y`
+        self._used: set[str] = set()  # in any other way
         self._keys = defaultdict[str, set[Any]](set)  # as by `config["lr"] = x`
         self._attributes = defaultdict[str, set[str]](set)  # as by `args.lr = x`
         self._read(code)
@@ -23,7 +25,9 @@ class Writes:
     def unwritten(self, name: str, value: Any) -> Iterator[Any]:
         """What is left of an outer variable: all of it, a part, or nothing."""
         is_collection = isinstance(value, list | set | dict | deque)
-        if name in self._assigned or (name in self._grown and is_collection):
+        # One that is filled and also read may hold settings, under keys that cannot be told apart.
+        is_record = name in self._grown or name in self._filled - self._used
+        if name in self._assigned or (is_record and is_collection):
             return
         if name in self._keys and isinstance(value, Mapping | list):
             items = value.items() if isinstance(value, Mapping) else enumerate(value)
@@ -55,9 +59,11 @@ class Writes:
         elif is_indexed and first.opname in ("LOAD_CONST", "LOAD_SMALL_INT"):
             self._keys[name].add(first.argval)
         elif first.opname in _LOADING_A_METHOD:
-            self._grown |= {name} if first.argval in _GROWING else set()
+            (self._grown if first.argval in _GROWING else self._used).add(name)
         elif (is_indexed or rest == ["LOAD_ATTR", "STORE_SUBSCR"]) and _loads_one(first):
-            self._grown.add(name)
+            self._filled.add(name)
+        else:
+            self._used.add(name)
 
 
 def _loads_one(step: dis.Instruction) -> bool:

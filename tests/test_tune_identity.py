@@ -71,9 +71,35 @@ def test_identity_covers_the_files_that_the_code_is_in(project, source, path, ol
 
 def test_an_edit_during_the_run_is_told(cli, project):
     edit("train", "touch ran", "echo >> train")
-    assert (
-        "edited during the run" in cli("tune", *QUICK, "--param=x=1,2", "--", "./train", "{x}").err
-    )
+    assert "edited during the run" in cli("tune", "--param=x=1", "--", "./train", "{x}").err
+
+
+@pytest.mark.parametrize(
+    ("words", "path", "old", "editing"),
+    [
+        (["--", "./train", "{x}"], "train", "touch ran", "test -e go && rm go && echo >> train"),
+        (
+            ["train.py:objective"],
+            "train.py",
+            "    return",
+            "    import os\n"
+            "    if os.path.exists('go'):\n"
+            "        os.remove('go'); Path('parts/scale.py').write_text('BY = 2'); os._exit(1)\n"
+            "    return",
+        ),
+    ],
+)
+def test_edited_code_adds_no_trial_to_the_study(cli, project, words, path, old, editing):
+    edit(path, old, editing)
+    before = {file: file.read_text() for file in map(Path, ("train", "parts/scale.py"))}
+    Path("go").touch()
+    command = ("tune", *QUICK, "--param=x=0.0..1.0", *words)
+    assert "edited during the run" in cli(*command, status=2).err
+    assert [study["finished"] for study in cli("list", "--json").json] == [1]
+    for file, text in before.items():
+        file.write_text(text)
+    cli(*command)
+    assert [study["finished"] for study in cli("list", "--json").json] == [3]
 
 
 def study_of(setup, line, scope=None):

@@ -17,6 +17,7 @@ from hpsearch.core.dimensions import Params
 from hpsearch.core.errors import MachineError
 from hpsearch.core.objective import SingleRun, Stop
 from hpsearch.core.trial import Details, Result
+from hpsearch.custom import sources
 from hpsearch.custom.progress import Progress
 from hpsearch.search.workers.groups import Groups, cause_of_death, is_shutdown
 from hpsearch.search.workers.processes import timed_out
@@ -31,6 +32,7 @@ class CommandObjective:
     command: Sequence[str]
     directory: Path
     root: Path  # of the trials' folders
+    code: str | None  # the study's digest of it
     timeout: float | None
 
     @contextmanager
@@ -42,6 +44,7 @@ class CommandObjective:
         return SingleRun(partial(self._run, trial, stop))
 
     def _run(self, trial: CustomTrial, stop: Stop) -> Result | None:
+        sources.require_unedited(sources.of_command(self.command, self.directory), self.code)
         progress = Progress(trial, self.root)
         try:
             attempt = _Attempt(self, trial, progress)

@@ -85,9 +85,9 @@ class CustomExperiment:
         machine.release_blas()
         objective: Objective
         if self.spec.kind == COMMAND:
-            objective = CommandObjective(source, *places, settings.timeout)
+            objective = CommandObjective(source, *places, self.spec.code, settings.timeout)
         else:
-            objective = FunctionObjective(source, *places)
+            objective = FunctionObjective(source, *places, self.spec.code)
             if callable(source) and not (
                 (settings.jobs or 1) > 1 or settings.timeout or settings.cluster
             ):
@@ -104,7 +104,7 @@ class CustomExperiment:
 
 @dataclass
 class _EditWarning(Conclusion):
-    """Each new process reads the files again, so an edit reaches a study that is running."""
+    """No process starts on edited code, but one that is running may import a module late."""
 
     experiment: CustomExperiment
 
@@ -112,7 +112,7 @@ class _EditWarning(Conclusion):
         with suppress(InputError, OSError):  # the files have gone
             if _code_of(self.experiment.request) != self.experiment.spec.code:
                 log.warning(
-                    "the code was edited during the run, so later trials may have used that"
+                    "the code was edited during the run, so running it again starts a new study"
                 )
         yield from ()
 

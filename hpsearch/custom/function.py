@@ -16,6 +16,7 @@ from hpsearch.core.custom_spec import CustomTrial
 from hpsearch.core.errors import InputError
 from hpsearch.core.objective import SingleRun, Stop
 from hpsearch.core.trial import Result
+from hpsearch.custom import sources
 from hpsearch.custom.progress import Progress
 from hpsearch.custom.trial import Trial
 
@@ -29,10 +30,13 @@ class FunctionObjective:
     function: Function | str
     directory: Path
     root: Path  # of the trials' folders
+    code: str | None  # the study's digest of it
 
     @contextmanager
     def opened(self) -> Iterator[None]:
         named = self.function
+        if isinstance(named, str):  # a worker that starts late reads the files again
+            sources.require_unedited(sources.of_function(named, self.directory), self.code)
         self._function = _imported(named, self.directory) if isinstance(named, str) else named
         yield
 

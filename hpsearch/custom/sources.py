@@ -18,13 +18,12 @@ def of_function(name: str, directory: Path) -> str:
     where = name.rpartition(":")[0]
     if where.endswith(".py"):
         path = directory / where
-        files, root = [path] * path.is_file(), path.parent
-    else:
-        roots = (r for r in [directory, *map(Path, sys.path)] if any(_module_files(where, r)))
-        files = list(_module_files(where, root := next(roots, directory)))
-    if not files and where.endswith(".py"):
-        raise InputError(f"cannot import {name}: there is no file {directory / where}")
-    return _digest(files, root)
+        if not path.is_file():
+            raise InputError(f"cannot import {name}: there is no file {path}")
+        return _digest([path], path.parent)
+    roots = (r for r in [directory, *map(Path, sys.path)] if any(_module_files(where, r)))
+    root = next(roots, directory)
+    return _digest(list(_module_files(where, root)), root)
 
 
 def of_command(command: Sequence[str], directory: Path) -> str:
@@ -35,6 +34,15 @@ def of_command(command: Sequence[str], directory: Path) -> str:
         if flag == "-m" and (files := list(_module_files(f"{module}.__main__", directory))):
             digests.append(_digest(files, directory))
     return "".join(digests) or "none"
+
+
+def require_unedited(digest: str, expected: str | None) -> None:
+    """Or one study would hold the results of two programs."""
+    if digest != expected:
+        raise InputError(
+            "the code was edited during the run, which has stopped with its finished trials kept; "
+            "undo the edit to resume the study, or run it again for a new one"
+        )
 
 
 def _is_script(path: Path) -> bool:

@@ -25,7 +25,7 @@ _FEATURES = (Number, Category, Date, RobustNumber, CentredCategory, EmbeddedDate
 
 class Labelled(NamedTuple):
     table: "Table"  # aligned
-    x: Array
+    columns: list[Column]  # one for each feature
     truth: Array  # NaN where the target is missing, or is an unknown class
     warnings: list[str]
 
@@ -67,6 +67,10 @@ class Encoding:
 
     def inputs(self, table: "Table") -> tuple[Array, list[str]]:
         """The inputs for a table from `read`, and one warning for each kind of oddity in it."""
+        columns, warnings = self._columns(table)
+        return encode(self.features, columns), warnings
+
+    def _columns(self, table: "Table") -> tuple[list[Column], list[str]]:
         columns = table.apply({f.name: self._schema_of(f.name, f.kind) for f in self.features})
         places: dict[str, list[str]] = {}
         for feature, column in zip(self.features, columns, strict=True):
@@ -76,20 +80,20 @@ class Encoding:
             f"{table.name} has {what} in {listing(where, 5)}" for what, where in places.items()
         ]
         warnings += [f"{table.name}: {said}" for column in columns for said in column.assumed]
-        return encode(self.features, columns), [*table.warnings, *warnings]
+        return columns, [*table.warnings, *warnings]
 
     def labelled(self, source: Any, settings: Settings) -> "Labelled":
         """A table with the target as well, read as the training table was."""
         target = self.target
         table = self.read(source, settings, also=target.names)
-        x, warnings = self.inputs(table)
+        inputs, warnings = self._columns(table)
         kind = NUMBER if target.is_numeric else TEXT
         columns = table.apply({name: self._schema_of(name, kind) for name in target.names})
         warnings += [f"{table.name}: {said}" for column in columns for said in column.assumed]
         truth = target.truth(columns)
         if np.isnan(truth).any(axis=1).all():
             raise self._unusable(table, int(np.isnan(truth).sum(axis=0).argmax()))
-        return Labelled(table, x, truth, warnings)
+        return Labelled(table, inputs, truth, warnings)
 
     def to_json(self) -> dict[str, Any]:
         features = [asdict(feature) | {"type": type(feature).__name__} for feature in self.features]

@@ -165,20 +165,26 @@ class Date(Feature):
 
     @property
     def labels(self) -> list[str]:
+        return self.wave_labels + self.trend.labels
+
+    @property
+    def wave_labels(self) -> list[str]:
         cycles = (f"{self.name}: {period / _DAY:.0f}-day" for period in self.periods)
-        return [
-            f"{cycle} {wave}" for cycle in cycles for wave in ("sine", "cosine")
-        ] + self.trend.labels
+        return [f"{cycle} {wave}" for cycle in cycles for wave in ("sine", "cosine")]
 
     @property
     def treatments(self) -> list[str]:
         return ["Made a trend and cycles from"]
 
-    def encode(self, column: Column, out: Array) -> None:
-        for index, period in enumerate(self.periods):
+    def waves(self, column: Column) -> Iterator[Array]:
+        """One for each of `wave_labels`, NaN where the date is missing."""
+        for period in self.periods:
             angle = column.values % period * (2 * np.pi / period)
-            out[:, 2 * index] = np.nan_to_num(np.sin(angle))
-            out[:, 2 * index + 1] = np.nan_to_num(np.cos(angle))
+            yield from (np.sin(angle), np.cos(angle))
+
+    def encode(self, column: Column, out: Array) -> None:
+        for index, wave in enumerate(self.waves(column)):
+            out[:, index] = np.nan_to_num(wave)
         self.trend.encode(column, out[:, 2 * len(self.periods) :])
 
     def oddities(self, column: Column) -> Iterator[Oddity]:

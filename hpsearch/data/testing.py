@@ -40,9 +40,8 @@ def from_file(
     remarks: Remarks,
 ) -> Test | None:
     """The rows of --test. `tuning` is the columns and the truth that the model learns from."""
-    file, _, truth, warnings = encoding.labelled(settings.test, settings)
+    file, columns, truth, warnings = encoding.labelled(settings.test, settings)
     remarks.warnings.extend(warnings)
-    columns = [file.column_like(column) for column in tuning[0]]
     groups, times = (
         trained and file.column_like(trained) for trained in (table.groups, table.times)
     )

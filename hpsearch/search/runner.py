@@ -20,9 +20,7 @@ _POLL_SECONDS = 0.25  # between looks at the store, while busy
 _IDLE_SECONDS = 0.02  # the same, while waiting for another process
 _QUEUED_SECONDS = 0.1  # of work to keep claimed beyond what is running
 _MOST_QUEUED = 128
-_MOST_QUEUED_CUSTOM = (
-    4  # the user's own code may be instant on one trial and take hours on the next
-)
+_MOST_QUEUED_CUSTOM = 4  # the user's code may be instant on one trial and take hours on the next
 _PROPOSING_SECONDS = 0.05  # before the proposals so far are claimed and started
 _FIRST_FAILURES = 6  # with nothing but these, the fault is in the objective and not in the params
 

@@ -81,15 +81,13 @@ def successor(study: Study, stored: list[Study]) -> Study | None:
     """The study that the same command has made since, because its data or its code had changed."""
 
     def replaces(other: Study) -> bool:
-        is_repeat = other.stem == study.stem and other.about.get("target") == study.about.get(
-            "target"
-        )
+        has_same_target = other.about.get("target") == study.about.get("target")
+        is_repeat = other.stem == study.stem and has_same_target
         if other.spec.follows != study.id and not is_repeat:
             return False
         changed = study.spec.differences(other.spec).keys()
-        chosen = changed & {*study.spec.given, *other.spec.given, *study.spec.subject(), "kind"} - {
-            DATA
-        }
+        stated = {*study.spec.given, *other.spec.given, *study.spec.subject(), "kind"}
+        chosen = changed & stated - {DATA}
         return other.last_run > study.last_run and bool(changed & {DATA, CODE}) and not chosen
 
     return max(filter(replaces, stored), key=lambda other: other.last_run, default=None)

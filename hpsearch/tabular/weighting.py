@@ -8,9 +8,8 @@ from hpsearch.core.problem import Array
 from hpsearch.tabular.losses import row_losses
 
 _ROUNDS = 20
-_HEAD_START = (
-    0.05  # finalists this near the best start in the average, which overfits the choice less
-)
+# Finalists this near the best start in the average, which overfits the choice less.
+_HEAD_START = 0.05
 _MOST_AHEAD = 5
 _MOST_CELLS = 200_000  # of one finalist's predictions: more rows would not change the choice
 

@@ -153,9 +153,8 @@ class Pack:
 
     def _compared(self, z: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
         """A loss's two arguments, (slots, outputs, rows)."""
-        return z.log_softmax(1) if self._is_softmax else z, self._data.y[
-            self._of["target"], rows
-        ].mT
+        y = self._data.y[self._of["target"], rows].mT
+        return z.log_softmax(1) if self._is_softmax else z, y
 
     def _gradients(self, rows: Tensor) -> Tensor:
         """(slots, size), of each slot's mean loss on its `rows`."""

@@ -11,8 +11,6 @@ from hpsearch.data.column import DATE, TEXT, Column
 from hpsearch.data.dataset import Dataset
 from hpsearch.data.features import Date
 
-_DAY = 86_400
-
 
 class Numbers(NamedTuple):
     name: str
@@ -70,10 +68,9 @@ def thinned(rows: Array, most: int) -> Array:
 
 def _numbers(tuning: Column, test: Column) -> Iterator[Numbers]:
     yield Numbers(tuning.name, tuning.values, test.values)
-    for period in Date.learn(tuning).periods if tuning.kind == DATE else ():
-        angles = [column.values % period * (2 * np.pi / period) for column in (tuning, test)]
-        for name, wave in (("sine", np.sin), ("cosine", np.cos)):
-            yield Numbers(f"{tuning.name}: {period / _DAY:.0f}-day {name}", *map(wave, angles))
+    if tuning.kind == DATE:
+        date = Date.learn(tuning)
+        yield from map(Numbers, date.wave_labels, date.waves(tuning), date.waves(test))
 
 
 def _levels(tuning: Column, test: Column) -> Levels:

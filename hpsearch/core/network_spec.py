@@ -5,6 +5,7 @@ from typing import Self
 
 from hpsearch.core.config import Config
 from hpsearch.core.dimensions import Params
+from hpsearch.core.losses import Loss
 from hpsearch.core.network_space import NetworkSpace
 from hpsearch.core.spec import DATA, Json, Spec
 from hpsearch.core.steering import Steering
@@ -70,7 +71,7 @@ class NetworkSpec(Spec):
 
     def settings(self) -> Json:
         named = {n: getattr(self, n) for n in ("folds", "holdout", "patience", "unscaled_target")}
-        loss = self.loss if self.loss in ("mse", "mae") else None
+        loss = self.loss if Loss.of(self.loss).is_numeric else None
         return super().settings() | named | {"space": self.preset, "loss": loss}
 
     def to_json(self) -> Json:

@@ -40,10 +40,11 @@ class Split:
 class Problem:
     x: Array  # (rows, inputs) float32
     y: Array  # (rows, outputs) float32: scaled numbers, 0 or 1, or one-hot classes
-    loss: str
+    loss: str  # a name for `Loss.of`
     scale: Array  # (outputs,): what one unit of `y` is in the target's own units
     splits: tuple[Split, ...]
     roles: Roles
+    row_weights: Array | None = None  # (rows,) float32, positive and 1 on average
 
     @cached_property
     def dense(self) -> Array:

@@ -12,6 +12,8 @@ from hpsearch.core import values
 from hpsearch.core.config import HYPERPARAMETERS, NETWORKS
 from hpsearch.core.dimensions import Dimension, parse_dimension
 from hpsearch.core.errors import InputError, unknown, within
+from hpsearch.core.losses import parse_loss
+from hpsearch.core.metrics import METRICS
 
 TASKS = ("boston", "phishing", "iris")
 SAMPLERS = ("grid", "random", "tpe", "gp", "auto")
@@ -115,10 +117,15 @@ class Settings:
         "Make the model from the best K; 0 skips that and the test.  [default: by the space]",
         NETWORKS_ONLY)
     threshold: str | None = _setting(None, values.threshold_rule, "RULE",
-        "For two classes: a probability, f1, recall=0.9 or cost=FP:FN.  [default: 0.5]",
+        "For two classes: a probability, f1, recall=0.9, precision=0.9 or cost=FP:FN.  "
+        "[default: 0.5]",
         NETWORKS_ONLY)
-    loss: str | None = _choice(None, "loss", ("mse", "mae"), "For numeric targets.  [default: mse]",
-        NETWORKS_ONLY)
+    metric: str | None = _setting(None, values.one_of("metric", METRICS), "NAME",
+        "What ranks the trials, weights the ensemble and decides the verdict: "
+        f"{', '.join(METRICS)}.  [default: the loss]", NETWORKS_ONLY)
+    loss: str | None = _setting(None, parse_loss, "NAME",
+        "What a numeric target is trained on: mse, mae, msle, poisson, tweedie=1.5 or "
+        "quantile=0.9.  [default: mse, or the one that suits --metric]", NETWORKS_ONLY)
     unscaled_target: bool = _setting(False, values.flag, "",
         "Train on a numeric target in its own units.", NETWORKS_ONLY)
     seed: int = _setting(0, values.whole(0), "N", "Fixes the splits, the sampler and the weights.")
@@ -152,6 +159,8 @@ class Settings:
     kind: str | None = _choice(None, "kind", KINDS, "[default: inferred from the target]", TABLE)
     positive: str | None = _setting(None, values.text, "CLASS",
         "Of two classes, the one to detect.  [default: yes, true, 1 or the rarer]", TABLE)
+    weight: str | None = _setting(None, values.text, "COL",
+        "How much each row counts, in training, validation and the test.", TABLE)
     group: str | None = _setting(None, values.text, "COL",
         "Keep rows that share this column on one side of every split.", TABLE)
     order_by: str | None = _setting(None, values.text, "COL",
@@ -183,6 +192,16 @@ class Settings:
 
     is_custom: bool = False  # whether they are for the user's own objective
     given: frozenset[str] = frozenset()  # the keys that the user set, even if to their defaults
+
+    @property
+    def numeric_loss(self) -> str | None:
+        """The one that was given, or else the one that suits the metric."""
+        return self.loss or (METRICS[self.metric].loss if self.metric else None)
+
+    @property
+    def asks_for_amounts(self) -> bool:
+        """Whether the loss or the metric shows that the target holds amounts, and not classes."""
+        return bool(self.loss or (self.metric and "regression" in METRICS[self.metric].kinds))
 # fmt: on
 
 

@@ -96,12 +96,12 @@ def duration(value: Any) -> float:
 
 
 def threshold_rule(value: Any) -> str:
-    """A probability, `f1`, `recall=R` or `cost=FP:FN`, in one spelling."""
+    """A probability, `f1`, `recall=R`, `precision=P` or `cost=FP:FN`, in one spelling."""
     rule = str(value).lower().replace(" ", "")
     name, _, argument = rule.partition("=")
     try:
-        if name == "recall" and 0 < number(argument) <= 1:
-            return f"recall={number(argument)}"
+        if name in ("recall", "precision") and 0 < number(argument) <= 1:
+            return f"{name}={number(argument)}"
         if name == "cost" and argument.count(":") == 1:
             return "cost=" + ":".join(str(positive(cost)) for cost in argument.split(":"))
         if rule == "f1":
@@ -110,4 +110,6 @@ def threshold_rule(value: Any) -> str:
             return str(number(rule))
     except InputError:
         pass
-    raise InputError(f"{value!r} is not a threshold; try 0.3, f1, recall=0.9 or cost=1:5")
+    raise InputError(
+        f"{value!r} is not a threshold; try 0.3, f1, recall=0.9, precision=0.9 or cost=1:5"
+    )

@@ -32,9 +32,12 @@ class Test:
     columns: Sequence[Column]  # one for each feature
     truth: Array
     units: Array  # rows of one unit are not independent, and are resampled together
+    weights: Array | None = None
 
     def take(self, rows: Array) -> "Test":
-        return Test([c.take(rows) for c in self.columns], self.truth[rows], self.units[rows])
+        columns = [column.take(rows) for column in self.columns]
+        weights = None if self.weights is None else self.weights[rows]
+        return Test(columns, self.truth[rows], self.units[rows], weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,17 +73,18 @@ class Dataset:
         x = encode(encoding.features, columns)
         if target.is_numeric:  # so that each fold gets its share of high and low values
             edges = np.quantile(truth[:, 0], np.linspace(0, 1, _TARGET_BINS, endpoint=False))
-            rows = Rows(rows.units, np.searchsorted(edges, truth[:, 0], "right"), rows.times)
+            rows = replace(rows, strata=np.searchsorted(edges, truth[:, 0], "right"))
         roles = encoding.roles
         width = len(roles.dense) + roles.learned_inputs(sines=1)
         usual = presets.defaults(settings.space, len(x), width)._replace(**schedule or {})
         folds = settings.folds or min(usual.folds, len(np.unique(rows.units)))
         scale = np.array(target.scale or [1.0] * target.outputs)
         splits = make_splits(rows, folds, settings.seed)
-        loss, y = target.loss(settings.loss), target.scaled(truth)
-        problem = Problem(x, y, loss, scale, splits, roles)
+        weights = None if rows.weights is None else _around_one(rows.weights)
+        problem = Problem(x, target.scaled(truth), target.loss, scale, splits, roles, weights)
         # Of the cells as read: the last bits of scaled ones differ between processors.
-        digest = _digest([truth, *(split.valid for split in splits)], map(comparable, columns))
+        cells = chain(map(comparable, columns), [rows.weights])
+        digest = _digest([truth, *(split.valid for split in splits)], cells)
         facts = digest, columns, truth, rows.times is not None
         return cls(encoding, problem, *facts, test, folds, usual, *remarks or ())
 
@@ -115,7 +119,9 @@ class Dataset:
     @cached_property
     def model_digest(self) -> str:
         """Of what only the model and its test depend on."""
-        test = (self.test_x, self.test.truth, self.test.units) if self.test else ()
+        test = (
+            (self.test_x, self.test.truth, self.test.units, self.test.weights) if self.test else ()
+        )
         return _digest([_as_array(self.encoding.to_json())], test)
 
     def has_twin(self) -> Array:
@@ -133,6 +139,7 @@ class Dataset:
             "tuning_rows": len(self.truth),
             "test_rows": len(self.test.truth) if self.test else 0,
             "ordered": self.is_ordered,
+            "weight": self.encoding.weight,
             "notes": list(self.notes),
             "warnings": list(self.warnings),
         }
@@ -141,6 +148,10 @@ class Dataset:
 def comparable(column: Column) -> Array:
     """Its values, with equal bytes wherever they are equal."""
     return np.where(np.isnan(column.values), np.inf, column.values)
+
+
+def _around_one(weights: Array) -> Array:
+    return (weights / weights.mean()).astype(np.float32)
 
 
 def _as_array(words: object) -> Array:
@@ -158,9 +169,9 @@ def _check_settings(settings: Settings, kind: str, is_numeric: bool) -> None:
         raise InputError(f"{option} does not apply to a {kind} task; leave it out")
 
 
-def _digest(*groups: Iterable[Array]) -> str:
+def _digest(*groups: Iterable[Array | None]) -> str:
     digest = hashlib.sha256()
-    for array in chain(*groups):
+    for array in (each for each in chain(*groups) if each is not None):
         digest.update(repr(array.shape).encode())
         digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()[:24]

@@ -37,8 +37,12 @@ class Encoding:
     columns: tuple[str, ...]  # all of the training table's, in order, for rows with no header
     ids: tuple[str, ...] = ()  # copied through to predictions
     missing: tuple[str, ...] = ()  # declared by the user
-    schema: Mapping[str, Schema] = field(default_factory=dict)  # of inputs and targets, by name
+    schema: Mapping[str, Schema] = field(default_factory=dict)  # of the columns in use, by name
     text_encoding: str = "utf-8"  # of the training file
+    # The columns of --group, --order-by and --weight:
+    group: str | None = None
+    time: str | None = None
+    weight: str | None = None
 
     @property
     def names(self) -> list[str]:
@@ -110,6 +114,7 @@ class Encoding:
             tuple(stored["missing"]),
             {name: Schema(**_frozen_fields(one)) for name, one in stored["schema"].items()},
             stored["text_encoding"],
+            *map(stored.get, ("group", "time", "weight")),
         )
 
     def _schema_of(self, name: str, kind: str) -> Schema:

@@ -1,7 +1,8 @@
 """Choosing a table's inputs, and learning their encoding from its tuning rows."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from hpsearch.core.errors import InputError, listing
 from hpsearch.core.presets import STRONG
@@ -33,7 +34,9 @@ def learn(
 ) -> Learned:
     """`tuning` is a mask: nothing is learned from the other rows."""
     targets = [column.take(tuning) for column in table.targets]
-    target = Target.learn(kind, targets, settings.positive, settings.unscaled_target)
+    target = Target.learn(
+        kind, targets, settings.positive, settings.unscaled_target, settings.numeric_loss
+    )
     columns = [column.take(tuning) for column in table.columns]
     doubts = {c.name: why for c in columns if (why := _doubt(table, c, as_signal))}
     telling = [] if as_signal else _telling(table, columns, doubts, targets, target.is_numeric)
@@ -45,6 +48,7 @@ def learn(
         raise InputError(f"no column is left to predict from, after leaving out {reasons}")
     features = _features(kept, target, targets, settings, as_signal)
     notes = [f"Left out {table.unlabelled:,} rows with no usable target."] * bool(table.unlabelled)
+    notes += [f"Left out {table.weightless:,} rows with a weight of 0."] * bool(table.weightless)
     notes += [f"Left out {reasons}."] * bool(left_out)
     if telling:
         notes.append(f"Kept {listing(telling, MOST_NAMED)}: like an id, but the target follows it.")
@@ -52,11 +56,13 @@ def learn(
     notes += [] if as_signal else treatments(features)
     warnings = [*table.warnings, *_merged_classes(targets, target)]
     warnings += screening.review(kept, targets, target, settings)
-    schema = {column.name: column.schema for column in (*kept, *targets)}
-    ids = _ids(table, kept, left_out)
+    aside = {"group": table.groups, "time": table.times, "weight": table.weights}
+    schema = {c.name: c.schema for c in (*filter(None, aside.values()), *kept, *targets)}
     encoding = Encoding(
-        features, target, table.all_names, ids, settings.missing, schema, settings.encoding
+        features, target, table.all_names, _ids(table, kept, left_out), settings.missing, schema
     )
+    names: dict[str, Any] = {role: column.name for role, column in aside.items() if column}
+    encoding = replace(encoding, text_encoding=settings.encoding, **names)
     return Learned(encoding, kept, notes, warnings)
 
 

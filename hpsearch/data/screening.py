@@ -31,7 +31,7 @@ def review(
     if target.kind == "multiclass" and target.numbered and not settings.kind:
         yield (
             f"the {target.outputs} whole numbers in {target.names[0]} were taken as classes; "
-            "if they are amounts, give --kind regression"
+            "if they are amounts, give --kind regression, or --loss poisson if they are counts"
         )
     if target.kind in ("binary", "multiclass"):
         tally, folds = zip(*targets[0].tally, strict=True), max(settings.folds or 0, 5)

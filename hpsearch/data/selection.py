@@ -32,7 +32,9 @@ class Selection:
     saved_index: str | None  # a first column with no name
     groups: Column | None
     times: Column | None
+    weights: Column | None
     unlabelled: int  # rows left out
+    weightless: int  # and those left out for their weight of 0
     warnings: Sequence[str]
 
     def __len__(self) -> int:
@@ -47,13 +49,18 @@ def select(source: Any, settings: Settings) -> Selection:
         )
     declared = {n: kind for entry, kind in settings.column for n in table.find("--column", [entry])}
     targets = _targets(table, declared, is_file=isinstance(source, str | os.PathLike))
-    rows = np.isnan([target.values for target in targets]).sum(axis=0) == 0
+    rows = labelled = np.isnan([target.values for target in targets]).sum(axis=0) == 0
+    weight = table.find("--weight", [settings.weight])[0] if settings.weight else None
+    if weights := table.column(weight, NUMBER) if weight else None:
+        check_weights(weights.take(labelled), table.name)
+        rows = labelled & (weights.values > 0)
     if rows.sum() < _FEWEST_ROWS:
         raise InputError(
             f"{table.name} has {rows.sum()} rows with a target; it needs {_FEWEST_ROWS}"
         )
     group = table.find("--group", [settings.group])[0] if settings.group else None
-    unused = {*(target.name for target in targets), *table.find("--drop", settings.drop), group}
+    unused = {*(target.name for target in targets), *table.find("--drop", settings.drop)}
+    unused |= {name for name in (group, weight) if name}
     order = table.find("--order-by", [settings.order_by])[0] if settings.order_by else None
     times = _times(table, order, declared.get(order)) if order else None
     ids = [name for name in table.names if declared.get(name) == "id"]
@@ -81,9 +88,22 @@ def select(source: Any, settings: Settings) -> Selection:
         if group
         else None,
         times=_complete(table, times.take(rows)) if times else None,
-        unlabelled=int((~rows).sum()),
+        weights=weights.take(rows) if weights else None,
+        unlabelled=int((~labelled).sum()),
+        weightless=int((labelled & ~rows).sum()),
         warnings=table.warnings,
     )
+
+
+def check_weights(weights: Column, table: str) -> None:
+    place, remedy = f"{table}: --weight {weights.name}", "a weight is a number of 0 or more"
+    if blank := len(weights.values) - len(weights.present):
+        example = "".join(f", such as {cell[:40]!r}" for cell in weights.unreadable[:1])
+        raise InputError(f"{place} is missing or no number in {blank:,} rows{example}; {remedy}")
+    if (weights.values < 0).any():
+        raise InputError(f"{place} goes down to {weights.values.min():g}; {remedy}")
+    if len(weights.values) and not weights.values.any():
+        raise InputError(f"{place} is zero in every row; some rows must count")
 
 
 def expected_names(settings: Settings) -> list[str]:

@@ -26,11 +26,11 @@ class Rows:
     units: Array
     strata: Array  # rows are dealt out in this order, so every part gets its share of each value
     times: Array | None = None
+    weights: Array | None = None
 
     def take(self, rows: Array) -> "Rows":
-        return Rows(
-            self.units[rows], self.strata[rows], None if self.times is None else self.times[rows]
-        )
+        times, weights = (None if v is None else v[rows] for v in (self.times, self.weights))
+        return Rows(self.units[rows], self.strata[rows], times, weights)
 
     def before(self, later: Array) -> Array:
         """A mask of the rows that a network may learn from, if it is to score the `later` ones."""

@@ -26,7 +26,7 @@ def load_table(
     """Without `keeps_order`, the inputs are in an order that the table's own has no effect on."""
     table, remarks = select(source, settings), Remarks([], [])
     with within(table.name):
-        kind = infer_kind(table.targets, settings.kind)
+        kind = infer_kind(table.targets, settings.kind, settings.asks_for_amounts)
         rows = _rows(table, kind, as_signal, remarks)
         tuning, held = _parted(rows, settings, remarks)
         # From here on, all that is learned comes from the tuning rows.
@@ -58,7 +58,8 @@ def _rows(table: Selection, kind: str, as_signal: bool, remarks: Remarks) -> Row
         units = joined(units, table.groups.values)
     # By the first label alone: of many, nearly every combination would be too rare to test on.
     strata = np.zeros(count) if kind in NUMERIC_KINDS else row_hashes([table.targets[0].values])
-    return Rows(units, strata, table.times.values if table.times else None)
+    times, weights = (each.values if each else None for each in (table.times, table.weights))
+    return Rows(units, strata, times, weights)
 
 
 def _parted(rows: Rows, settings: Settings, remarks: Remarks) -> tuple[Array, Array]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hpsearch.core.errors import InputError, listing, unknown
+from hpsearch.core.losses import Loss
 from hpsearch.core.problem import Array
 from hpsearch.data.column import DATE, NUMBER, Column, level_key
 
@@ -27,6 +28,7 @@ class Target:
     never_negative: tuple[bool, ...] = ()  # for each name: whether predictions stop at zero
     keys: tuple[tuple[str, ...], ...] = ()  # `classes` as cells are matched: 1 for 01
     types: tuple[str, ...] = ()  # for each name, of its classes in Python: str, int, float or bool
+    loss: str = ""  # that it was trained on; a model of format 1 does not say
 
     @classmethod
     def learn(
@@ -35,16 +37,14 @@ class Target:
         columns: Sequence[Column],
         positive: str | None = None,
         unscaled: bool = False,
+        loss: str | None = None,
     ) -> "Target":
         names = tuple(column.name for column in columns)
         for column in columns:
             if len(column.tally[0]) < 2 and (kind != "multilabel" or not column.is_whole):
                 raise InputError(f"the target {column.name} has one value in all tuning rows")
         if kind in NUMERIC_KINDS:
-            center = tuple(0.0 if unscaled else float(c.values.mean()) for c in columns)
-            scale = tuple(1.0 if unscaled else float(c.values.std()) for c in columns)
-            floors = tuple(bool(c.values.min() >= 0) for c in columns)
-            return cls(kind, names, center=center, scale=scale, never_negative=floors)
+            return cls._numeric(kind, columns, unscaled, loss or "mse")
         keys = tuple(
             tuple(map(c.label, c.tally[0])) if kind == "multiclass" else _two_classes(c, positive)
             for c in columns
@@ -55,7 +55,29 @@ class Target:
         )
         numbered = all(column.kind == NUMBER for column in columns)
         types = tuple(column.label_type for column in columns)
-        return cls(kind, names, classes, numbered, keys=keys, types=types)
+        loss = "cross_entropy" if kind == "multiclass" else "binary_cross_entropy"
+        return cls(kind, names, classes, numbered, keys=keys, types=types, loss=loss)
+
+    @classmethod
+    def _numeric(cls, kind: str, columns: Sequence[Column], unscaled: bool, loss: str) -> "Target":
+        link, floors = Loss.of(loss).link, tuple(bool(c.values.min() >= 0) for c in columns)
+        if link != "identity" and not all(floors):
+            column = columns[floors.index(False)]
+            raise InputError(
+                f"the target {column.name} goes down to {column.values.min():g}, but the {loss} "
+                "loss needs values of 0 or more; use mse or mae, or give --missing for a code"
+            )
+        seen = [np.log1p(c.values) if link == "log1p" else c.values for c in columns]
+        center = tuple(0.0 if unscaled or link == "log" else float(v.mean()) for v in seen)
+        scale = tuple(
+            1.0 if unscaled else float(v.mean() if link == "log" else v.std()) for v in seen
+        )
+        names = tuple(column.name for column in columns)
+        return cls(kind, names, center=center, scale=scale, never_negative=floors, loss=loss)
+
+    @property
+    def link(self) -> str:
+        return Loss.of(self.loss).link
 
     @property
     def floor(self) -> Array:
@@ -82,11 +104,6 @@ class Target:
     def outputs(self) -> int:
         return len(self.classes[0]) if self.kind == "multiclass" else len(self.names)
 
-    def loss(self, numeric: str | None) -> str:
-        if self.is_numeric:
-            return numeric or "mse"
-        return "cross_entropy" if self.kind == "multiclass" else "binary_cross_entropy"
-
     def truth(self, columns: Sequence[Column]) -> Array:
         """(rows, outputs): numbers in their own units, 0 or 1, or one-hot. NaN where unknown."""
         if self.is_numeric:
@@ -97,11 +114,18 @@ class Target:
         return np.where(codes < 0, np.float32(np.nan), hot)
 
     def scaled(self, truth: Array) -> Array:
-        return ((truth - self.center) / self.scale if self.is_numeric else truth).astype(np.float32)
+        """What networks are trained on. Under the log link, they predict its logarithm."""
+        if not self.is_numeric:
+            return truth.astype(np.float32)
+        seen = np.log1p(truth) if self.link == "log1p" else truth
+        return ((seen - self.center) / self.scale).astype(np.float32)
 
 
-def infer_kind(columns: Sequence[Column], given: str | None) -> str:
-    """The kind of task, or an error if the target columns cannot be of the `given` kind."""
+def infer_kind(columns: Sequence[Column], given: str | None, is_amount: bool = False) -> str:
+    """The kind of task, or an error if the target columns cannot be of the `given` kind.
+
+    A target that `is_amount` is not taken for classes because it has few values.
+    """
     if dated := [column.name for column in columns if column.kind == DATE]:
         raise InputError(
             f"the target {listing(dated)} holds dates; predict a number or a class, "
@@ -109,6 +133,8 @@ def infer_kind(columns: Sequence[Column], given: str | None) -> str:
         )
     most = max(len(column.tally[0]) for column in columns)
     numeric, one = all(column.kind == NUMBER for column in columns), len(columns) == 1
+    if given is None and is_amount and numeric:
+        return NUMERIC_KINDS[not one]
     possible = {  # in order of preference
         "binary": one and most <= 2,
         "multilabel": not one and most <= 2,

@@ -52,8 +52,8 @@ def load_task(name: str, settings: Settings, as_signal: bool) -> Dataset:
         for rows in (~task.is_test, task.is_test)
     )
     kind = {0: "regression", 2: "binary"}.get(len(task.classes), "multiclass")
-    coded = Target.learn(kind, tuning[-1:], unscaled=settings.unscaled_target)
-    target = Target(kind, coded.names, (task.classes,)) if task.classes else coded
+    coded = Target.learn(kind, tuning[-1:], None, settings.unscaled_target, settings.numeric_loss)
+    target = Target(kind, coded.names, (task.classes,), loss=coded.loss) if task.classes else coded
     labels, schedule = tuning[-1].values, {"epochs": task.epochs, "batch_size": task.batch_size}
     features: Sequence[Feature] = [Number.learn(column, False) for column in tuning[:-1]]
     if as_signal:

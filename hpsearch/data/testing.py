@@ -10,7 +10,7 @@ from hpsearch.core.settings import Settings
 from hpsearch.data.column import Column
 from hpsearch.data.dataset import Remarks, Test
 from hpsearch.data.encoding import Encoding
-from hpsearch.data.selection import Selection
+from hpsearch.data.selection import Selection, check_weights
 from hpsearch.data.splits import Rows, joined, row_hashes
 
 _TIME_BLOCKS = 20  # neighbours in time err alike, so the test's interval resamples blocks of them
@@ -28,7 +28,7 @@ def held_back(
     units = (
         _blocks(table.times.values[held]) if table.times and not table.groups else rows.units[held]
     )
-    test = Test(columns, truth, units)
+    test = Test(columns, truth, units, rows.take(held).weights)
     return _without(test, [_unlabelled(truth)], table.name, remarks)
 
 
@@ -60,7 +60,13 @@ def from_file(
         unfit.append((rows, f"they {reason}"))
     copies = _copies(_hashes(*tuning, like=tuning[0]), _hashes(columns, truth, like=tuning[0]))
     unfit.append((copies, "they repeat rows that the model learns from"))
-    return _without(Test(columns, truth, units), unfit, file.name, remarks)
+    weights = file.column_like(table.weights) if table.weights else None
+    if weights:
+        check_weights(weights.take(~unfit[0][0]), file.name)
+        unfit.append((weights.values == 0, "their weight is 0"))
+    return _without(
+        Test(columns, truth, units, weights.values if weights else None), unfit, file.name, remarks
+    )
 
 
 def _unlabelled(truth: Array) -> tuple[Array, str]:

@@ -131,6 +131,13 @@ def cross_entropy_gradient(z: X, y: X) -> X:
     return exp(z) - y
 
 
+def unlinked(link: str, z: X, center: X, scale: X) -> X:
+    """A network's output as a number in the target's units. Kernels do not call it."""
+    if link == "log":
+        return exp(z) * scale
+    return exp(z * scale + center) - 1 if link == "log1p" else z * scale + center
+
+
 class Loss(NamedTuple):
     value: Callable[[X, X], X]
     gradient: Callable[[X, X], X]

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from hpsearch.core.errors import missing_extra
 from hpsearch.engine.modules import MlpStack, restored
+from hpsearch.engine.rules import unlinked
 from hpsearch.model.file import description
 from hpsearch.model.model import Model
 
@@ -23,7 +24,7 @@ class Ensemble(nn.Module):
     def __init__(self, model: Model) -> None:
         super().__init__()
         target, sizes = model.encoding.target, model.sizes
-        self.kind, self.is_numeric = target.kind, target.is_numeric
+        self.kind, self.is_numeric, self.link = target.kind, target.is_numeric, target.link
         self.networks = nn.ModuleList()
         for config, members in groupby(model.members, lambda member: member.config):
             weights = [member.weights for member in members]
@@ -41,8 +42,8 @@ class Ensemble(nn.Module):
         outputs = [network(x) for network in self.networks]
         logits = torch.cat([each if each.ndim == 3 else each[None] for each in outputs])
         if self.is_numeric:
-            mean = (logits * self.shares).sum(0)
-            return torch.maximum(mean * self.scale + self.center, self.floor)
+            numbers = unlinked(self.link, logits, self.center, self.scale)
+            return torch.maximum((numbers * self.shares).sum(0), self.floor)
         chances = logits.softmax(2) if self.kind == "multiclass" else logits.sigmoid()
         return (chances * self.shares).sum(0)
 

@@ -181,5 +181,5 @@ def linked(target: Target, logits: Array) -> Array:
     """One network's logits as numbers in the target's units, or as probabilities."""
     z = logits.astype(np.float64)
     if target.is_numeric:
-        return z * target.scale + target.center
+        return rules.unlinked(target.link, z, np.array(target.center), np.array(target.scale))
     return np.exp(log_softmax(z)) if target.kind == "multiclass" else rules.sigmoid(z)

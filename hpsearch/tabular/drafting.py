@@ -57,7 +57,7 @@ class NetworkDrafter:
 
     def _dataset(self, settings: Settings, keeps_order: bool) -> Dataset:
         way = settings.space, settings.seed, settings.holdout, settings.unscaled_target, keeps_order
-        if (key := (*way, settings.folds, settings.loss)) not in self._datasets:
+        if (key := (*way, settings.folds, settings.numeric_loss)) not in self._datasets:
             dataset = self._datasets[key] = self._load(settings, keeps_order)
             loss = dataset.problem.loss if dataset.encoding.target.is_numeric else None
             self._datasets[*way, dataset.folds, loss] = dataset  # as a study would spell it out

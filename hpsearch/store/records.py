@@ -37,7 +37,7 @@ class StoredModel:
 def records(database: Database, study: Study) -> list[Record]:
     """Every trial, by number."""
     names = ["number", "state", "val_loss", "epoch", "params", "parameters", "seconds", "error"]
-    details = null() if isinstance(study.spec, NetworkSpec) else trials.c.details
+    details = null() if _ranked_by_loss(study) else trials.c.details
     query = select(*(trials.c[name] for name in names), details)
     query = query.where(trials.c.study == study.id).order_by(trials.c.number)
     rows = database.read(lambda connection: connection.execute(query).all())
@@ -50,6 +50,11 @@ def records(database: Database, study: Study) -> list[Record]:
         used = told.params if told else params
         found.append(Record(number, state, values, step, used, size, seconds, error, told))
     return found
+
+
+def _ranked_by_loss(study: Study) -> bool:
+    """Whether a trial's value is a network's loss, which leaves its details nothing to add."""
+    return isinstance(study.spec, NetworkSpec) and not getattr(study.spec, "metric", None)
 
 
 def result_of(row: Row[Any]) -> Result:
@@ -101,7 +106,7 @@ def progress(database: Database, study: Study) -> dict[str, Any]:
             "finished": connection.scalar(finished),
             "budget": study.budget,
             "loss": loss,
-            "val_loss": best if loss else None,
+            "val_loss": best if _ranked_by_loss(study) else None,
             "value": best,
             "error": study.error,
         }

@@ -9,6 +9,7 @@ from hpsearch.core.errors import InputError
 from hpsearch.data.encoding import Encoding
 from hpsearch.data.migration import encoding_from_format_1
 from hpsearch.engine.network import Build
+from hpsearch.model.intervals import Intervals
 from hpsearch.model.model import Member, Model
 
 FORMAT = 2
@@ -20,8 +21,12 @@ def to_bytes(model: Model) -> bytes:
         for index, member in enumerate(model.members)
         for name, array in member.weights.items()
     }
-    configs = [member.config.params for member in model.members]
-    facts = {"members": configs, "shares": [m.share for m in model.members], "table": model.table}
+    facts = {
+        "members": [member.config.params for member in model.members],
+        "shares": [member.share for member in model.members],
+        "table": model.table,
+        "intervals": [each.to_json() for each in model.intervals],
+    }
     return sealed.save(tensors, description(model) | facts)
 
 
@@ -48,7 +53,8 @@ def from_bytes(data: bytes) -> Model:
             index, _, name = key.partition("/")
             members[int(index)].weights[name] = tensors[key]
         facts = stored["threshold"], stored["network"], stored["table"]
-        return Model(Encoding.from_json(stored["encoding"]), members, *facts)
+        intervals = tuple(map(Intervals.from_json, stored.get("intervals", ())))
+        return Model(Encoding.from_json(stored["encoding"]), members, *facts, intervals=intervals)
     except InputError:
         raise
     except (LookupError, TypeError, ValueError):

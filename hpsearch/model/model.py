@@ -20,6 +20,7 @@ from hpsearch.data.target import Target
 from hpsearch.engine import rules
 from hpsearch.engine.forward import forward, log_softmax
 from hpsearch.engine.network import Build
+from hpsearch.model.intervals import Intervals
 
 if TYPE_CHECKING:
     from torch import nn
@@ -48,6 +49,7 @@ class Model:
     network: str | None = None  # the name of the user's own
     table: str | None = None  # a digest of the file that it was trained on
     build: Build | None = None  # never stored: the user supplies it again
+    intervals: tuple[Intervals, ...] = ()  # one for each numeric target
 
     def __repr__(self) -> str:
         target = self.encoding.target
@@ -69,6 +71,14 @@ class Model:
         """(rows, classes)."""
         self._classifier()
         return self._by_class(self.outputs(self.encode(rows)))
+
+    def predict_interval(self, rows: Any, coverage: float = 0.9) -> tuple[Array, Array]:
+        """The lower and upper bounds, each shaped as `predict`'s result."""
+        x = self.encode(rows)
+        pairs = zip(self.intervals, self.outputs(x).T, strict=True)
+        bounds = np.stack([each.bounds(x, predicted, coverage) for each, predicted in pairs], 2)
+        lower, upper = np.maximum(bounds, self.encoding.target.floor)
+        return (lower[:, 0], upper[:, 0]) if len(self.intervals) == 1 else (lower, upper)
 
     def encode(self, rows: Any) -> Array:
         """(rows, inputs) in float32: what `to_torch()` and exported graphs take."""

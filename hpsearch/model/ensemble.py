@@ -54,24 +54,28 @@ def save_program(model: Model, path: Path) -> None:
     )
 
 
-def save_onnx(model: Model, path: Path) -> None:
+def save_onnx(model: Model, path: Path, raw: bool = False) -> None:
+    """A `raw` graph takes the table's columns in place of encoded rows."""
     if not find_spec("onnxscript"):
         raise missing_extra("ONNX export", "onnx")
+    from hpsearch.model.onnx_file import OPSET, write
+
     logger = logging.getLogger("torch.onnx")
     level = logger.level
     logger.setLevel(logging.ERROR)  # it warns of absent packages that these networks do not use
     try:
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
             program = torch.onnx.export(
-                _program(model), input_names=["x"], output_names=["output"], verbose=False
+                _program(model),
+                input_names=["x"],
+                output_names=["output"],
+                opset_version=OPSET,
+                verbose=False,
             )
     finally:
         logger.setLevel(level)
     assert program
-    program.model.metadata_props["hpsearch"] = json.dumps(description(model))
-    for node in program.model.graph.all_nodes():
-        node.metadata_props.clear()
-    program.save(path, external_data=False)
+    write(program.model, model, path, raw)
 
 
 def _program(model: Model) -> Any:

@@ -12,6 +12,7 @@ import torch
 
 from hpsearch.core.config import ACTIVATIONS, BASE_LR, INITS, Config
 from hpsearch.core.linear import fit_linear
+from hpsearch.core.losses import Loss
 from hpsearch.core.objective import Stop
 from hpsearch.core.problem import Problem, Split
 from hpsearch.core.roles import NUMBER, PLAIN, RAW, SQUASHED, Roles
@@ -26,6 +27,7 @@ from tests.support import ROOT
 
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
 EPOCHS = 8
+LOSSES = [{"tweedie": "tweedie=1.3", "quantile": "quantile=0.8"}.get(n, n) for n in rules.LOSSES]
 MIXED = [SQUASHED, RAW, 5, PLAIN, NUMBER, 9, PLAIN]
 PARTS = [
     {"sines": 5, "frequency": 0.5, "sine_lr": 2.0},
@@ -42,18 +44,23 @@ STRONG = {name: value for part in PARTS for name, value in part.items()} | {"dro
 pytestmark = pytest.mark.usefixtures("single_threaded")
 
 
-def problem_of(loss, outputs=3, train=41, inputs=7, roles=None):
+def problem_of(loss, outputs=3, train=41, inputs=7, roles=None, weighted=False):
     """With batches of 8, each epoch ends in a batch of one row."""
     rng, rows = np.random.default_rng(0), np.arange(train + 13, dtype=np.int32)
     x = rng.standard_normal((len(rows), inputs), np.float32)
     y = x @ rng.standard_normal((inputs, outputs)) / 2
     if "entropy" in loss:
         y = y == y.max(axis=1, keepdims=True) if loss == "cross_entropy" else y > 0
+    if is_count := Loss.of(loss).link == "log":
+        y = rng.poisson(np.exp(y / 2)) / 2
     scale = np.ones(outputs) if "entropy" in loss else np.arange(1.0, outputs + 1)
     y, roles = y.astype(np.float32), Roles.of(roles or [PLAIN] * inputs)
     x[:, roles.lookups] = rng.integers(-1, 5, (len(x), len(roles.lookups)))
-    linear = None if "entropy" in loss else fit_linear(x[:, roles.linear], y, rows[:train])
-    return Problem(x, y, loss, scale, (Split(rows[:train], rows[train:], (0,), linear),), roles)
+    weights = rng.uniform(0.1, 1.9, len(rows)).astype(np.float32) if weighted else None
+    has_path = not ("entropy" in loss or is_count)
+    linear = fit_linear(x[:, roles.linear], y, rows[:train], weights) if has_path else None
+    splits = (Split(rows[:train], rows[train:], (0,), linear),)
+    return Problem(x, y, loss, scale, splits, roles, weights)
 
 
 def start_of(problem, key=5, **params):
@@ -88,14 +95,27 @@ def assert_engines_agree(start):
 
 
 @pytest.mark.parametrize(
-    ("optimizer", "activation", "loss"), [*itertools.product(BASE_LR, ACTIVATIONS, rules.LOSSES)]
+    ("optimizer", "activation", "loss"),
+    [
+        *itertools.product(
+            BASE_LR, ACTIVATIONS, ["mse", "mae", "binary_cross_entropy", "cross_entropy"]
+        )
+    ],
 )
-def test_engines_agree_for_every_optimizer_activation_and_loss(optimizer, activation, loss):
+def test_engines_agree_for_every_optimizer_activation_and_usual_loss(optimizer, activation, loss):
     # MAE's gradients can cancel exactly, and an adaptive optimizer then steps by their rounding.
     sizes = {"batch_size": 5} if loss == "mae" else {}
     assert_engines_agree(
         start_of(problem_of(loss), optimizer=optimizer, activation=activation, **sizes)
     )
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("loss", LOSSES)
+def test_engines_agree_for_every_loss_with_and_without_row_weights(loss, weighted):
+    problem = problem_of(loss, roles=MIXED if weighted else None, weighted=weighted)
+    # Adam is blind to a gradient's scale, which plain descent shows.
+    assert_engines_agree(start_of(problem, **STRONG if weighted else {}, optimizer="sgd"))
 
 
 @pytest.mark.parametrize(
@@ -163,12 +183,13 @@ def test_advancing_in_pieces_equals_advancing_at_once():
     assert pieces.tolist() == CompiledNetwork(start, Stop()).advance(8).losses.tolist()
 
 
-@pytest.mark.parametrize("loss", rules.LOSSES)
+@pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize(
     "shape", [{}, {"network": "conv1d", "filters": 3, "kernel_size": 4, "dropout": 0.1}, STRONG]
 )
 def test_the_numpy_network_gives_the_loss_that_training_measured(loss, shape):
-    start = start_of(problem_of(loss, roles=MIXED if shape == STRONG else None), **shape)
+    roles = MIXED if shape == STRONG else None
+    start = start_of(problem_of(loss, roles=roles, weighted=bool(roles)), **shape)
     problem, rows, stretch = start.problem, start.split.valid, reference(start)
     run = forward(
         start.config, start.whole(stretch.weights(EPOCHS - 1)), problem.roles, problem.outputs, None
@@ -195,9 +216,9 @@ def test_losses_stay_finite_at_huge_logits(loss):
 def test_the_rules_give_the_books_worked_values():
     softmax = np.exp(log_softmax(np.array([[-3.0, 0, -8]])))
     np.testing.assert_allclose(softmax, [[0.0474107, 0.9522698, 0.0003195]], atol=1e-7)
-    entropy = rules.cross_entropy(np.log([0.2, 0.5, 0.3]), np.array([0, 1, 0])).sum()
+    entropy = rules.cross_entropy(np.log([0.2, 0.5, 0.3]), np.array([0, 1, 0]), 0).sum()
     assert entropy == pytest.approx(0.693, abs=1e-3)
-    half = rules.squared_error_gradient(2 * -2 + 8, 2) / 2
+    half = rules.squared_error_gradient(2 * -2 + 8, 2, 0) / 2
     assert (half * -2, half) == (-4, 2)
 
 

@@ -18,7 +18,6 @@ from hpsearch.core.errors import MachineError
 from hpsearch.core.linear import fit_linear
 from hpsearch.core.objective import Stop
 from hpsearch.core.problem import Split
-from hpsearch.engine import rules
 from hpsearch.engine.packed import streams
 from hpsearch.engine.packed.engine import PackedEngine
 from hpsearch.engine.packed.layout import Shape
@@ -26,6 +25,7 @@ from hpsearch.engine.packed.pack import EXTRAS, Data, Pack
 from tests.test_engines import (
     DEVICES,
     EPOCHS,
+    LOSSES,
     MIXED,
     STRONG,
     assert_same,
@@ -109,12 +109,14 @@ class Watch(TorchDispatchMode):
 
 
 @pytest.mark.parametrize("strong", [False, True])
-@pytest.mark.parametrize(("activation", "loss"), [*zip(ACTIVATIONS, itertools.cycle(rules.LOSSES))])
+@pytest.mark.parametrize(("activation", "loss"), [*zip(itertools.cycle(ACTIVATIONS), LOSSES)])
 def test_a_packs_step_never_involves_the_host_so_that_a_graph_can_capture_it(
     activation, loss, strong
 ):
     """The meta device holds no values, so reading one raises."""
-    starts = unlike_starts(problem_of(loss, roles=MIXED if strong else None), strong)
+    starts = unlike_starts(
+        problem_of(loss, roles=MIXED if strong else None, weighted=strong), strong
+    )
     pack = meta_pack([replace(s, config=replace(s.config, activation=activation)) for s in starts])
     with Watch() as watch:
         pack.step()

@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hpsearch.core.linear import LinearFit
+from hpsearch.core.losses import Loss
 from hpsearch.core.roles import Roles
 
 Array = NDArray[Any]
 Weights = dict[str, Array]  # one network's, named as in its PyTorch state dict
 
 _MOST_ORDERS, _ORDER_CELLS = 64, 2**22
+_HEADROOM = 2  # the most that a network may predict, as a multiple of the largest target
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,21 +68,45 @@ class Problem:
         return self.y.shape[1]
 
     @cached_property
+    def criterion(self) -> Loss:
+        return Loss.of(self.loss)
+
+    @cached_property
     def loss_weights(self) -> Array:
         """(outputs,): what each output's loss counts in a row's, in the target's own units."""
         if self.loss == "cross_entropy":
             return np.ones(self.outputs)
-        return self.scale.astype(np.float64) ** self.power / self.outputs
+        return self.scale.astype(np.float64) ** self.criterion.degree / self.outputs
+
+    def weights_of(self, rows: Array) -> Array | None:
+        return None if self.row_weights is None else self.row_weights[rows]
+
+    def total_weight(self, rows: Array) -> float:
+        weights = self.weights_of(rows)
+        return len(rows) if weights is None else float(weights.sum(dtype=np.float64))
+
+    @cached_property
+    def ceiling(self) -> Array | None:
+        """(outputs,), float32: where networks' outputs stop, if they are logarithms.
+
+        An outlying row would otherwise get an astronomical prediction.
+        """
+        if self.criterion.link == "identity":
+            return None
+        top, more = self.y.max(axis=0), np.log(_HEADROOM)
+        ceiling = np.log(top) + more if self.criterion.link == "log" else top + more / self.scale
+        return ceiling.astype(np.float32)
 
     @property
-    def power(self) -> int:
-        """How a numeric loss grows with the size of an error."""
-        return 2 if self.loss == "mse" else 1
+    def training_ceiling(self) -> Array | None:
+        """The `ceiling`, for losses that grow exponentially above it. Gradients pass through it."""
+        return self.ceiling if self.criterion.link == "log" else None
 
     @cached_property
     def untrained_loss(self) -> float:
         """About the loss of a network whose outputs are all near 1 in size, and arbitrary."""
-        if self.loss not in ("mse", "mae"):
+        if not self.criterion.is_numeric:
             return float(np.log(self.outputs + 1))
-        size = 1 + np.abs(self.y, dtype=np.float64) ** self.power
-        return float(size.mean(axis=0) @ self.loss_weights)
+        y, degree = np.abs(self.y, dtype=np.float64), self.criterion.degree
+        size = 2 / degree + 2 * y * np.log1p(y) if self.criterion.link == "log" else 1 + y**degree
+        return float(np.average(size, axis=0, weights=self.row_weights) @ self.loss_weights)

@@ -101,9 +101,14 @@ class Dataset:
         from threadpoolctl import threadpool_limits
 
         problem = self.problem
+        if problem.criterion.link == "log":  # a network's logarithms cannot be added to its errors
+            return self
         x = problem.x.take(problem.roles.linear, axis=1)
         with threadpool_limits(1):  # the rounding must not depend on the cores
-            splits = [replace(s, linear=fit_linear(x, problem.y, s.train)) for s in problem.splits]
+            splits = [
+                replace(split, linear=fit_linear(x, problem.y, split.train, problem.row_weights))
+                for split in problem.splits
+            ]
         return replace(self, problem=replace(problem, splits=tuple(splits)))
 
     @cached_property

@@ -8,6 +8,7 @@ Values are (members, units, rows). A part is there if its weights are:
     scales         (fan in,)                  a factor on each input to the first layer
     layers.N.*     (out, in) and (out,)       the dense layers
     linear.*       (outputs, inputs), ...     a least-squares fit, whose errors the rest learned
+    CEILING        (outputs,)                 the most that an output can be
 """
 
 import math
@@ -18,6 +19,7 @@ from hpsearch.core.roles import LEVEL_WIDTH, SINE_OUTPUTS, Roles
 from hpsearch.engine import rules
 from hpsearch.engine.rules import X
 
+CEILING = "hpsearch ceiling"  # the user's own networks have one too, and may use any plain name
 INDICES = ("numbers", "dense", "linear", "lookups", "first_levels")  # the arrays of `Roles`
 
 
@@ -47,7 +49,7 @@ def logits(
             h = dropout.units(layer, h) if dropout else h
     if "linear.weight" in weights:
         h = h + weights["linear.weight"] @ x[:, roles.linear] + weights["linear.bias"][:, :, None]
-    return h
+    return rules.capped(h, weights[CEILING][:, :, None]) if CEILING in weights else h
 
 
 def _first_inputs(weights: Mapping[str, X], x: X, roles: Roles, dropout: Dropout | None) -> X:

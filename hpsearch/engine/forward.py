@@ -37,8 +37,9 @@ def forward(
 def mean_loss(problem: Problem, logits: Array, rows: Array) -> float:
     """The loss of `logits` on those rows of the problem, as validation measures it."""
     z = log_softmax(logits) if problem.loss == "cross_entropy" else logits
-    losses = rules.LOSSES[problem.loss].value(z, problem.y[rows])
-    return float(losses.mean(axis=0, dtype=np.float64) @ problem.loss_weights)
+    family, parameter = problem.criterion
+    losses = rules.LOSSES[family].value(z, problem.y[rows], rules.F(parameter)).astype(np.float64)
+    return float(np.average(losses, 0, problem.weights_of(rows)) @ problem.loss_weights)
 
 
 def log_softmax(logits: Array) -> Array:
@@ -59,7 +60,8 @@ def _convolutions(config: Config, weights: Weights, roles: Roles, x: Array) -> A
     h, activation = x[:, None, :], rules.ACTIVATIONS[config.activation].apply
     for weight, bias in hidden:
         h = _halve(activation(_convolve(h, weight) + bias[:, None]))
-    return h.reshape(len(x), last_weight.shape[1]) @ last_weight.T + last_bias
+    z = h.reshape(len(x), last_weight.shape[1]) @ last_weight.T + last_bias
+    return rules.capped(z, weights.get(definition.CEILING, np.inf))
 
 
 def _convolve(h: Array, weight: Array) -> Array:

@@ -16,7 +16,7 @@ from hpsearch.core.errors import InputError
 from hpsearch.core.problem import Array, Weights
 from hpsearch.core.roles import Roles
 from hpsearch.engine import rules
-from hpsearch.engine.definition import INDICES, Dropout, logits
+from hpsearch.engine.definition import CEILING, INDICES, Dropout, logits
 from hpsearch.engine.network import PROBE, Build, NetworkError
 
 _PROBE_ROWS = 64
@@ -93,6 +93,17 @@ class Convolutions(nn.Module):
         return self.layers[-1](h.flatten(1))
 
 
+class Ceiling(nn.Module):
+    """Follows a network that is not an MLP, whose definition has its own."""
+
+    def __init__(self, ceiling: Array) -> None:
+        super().__init__()
+        self.ceiling = nn.Buffer(torch.tensor(ceiling))
+
+    def forward(self, z: Tensor) -> Tensor:
+        return rules.capped(z, self.ceiling)
+
+
 def restored(
     config: Config, weights: Weights, roles: Roles, outputs: int, build: Build | None
 ) -> nn.Module:
@@ -105,7 +116,9 @@ def restored(
     else:
         module = Convolutions(config, roles, outputs)
     try:
-        state = {name: torch.tensor(array) for name, array in weights.items() if name != PROBE}
+        state = {
+            n: torch.tensor(array) for n, array in weights.items() if n not in (PROBE, CEILING)
+        }
         module.load_state_dict(state, assign=True)
     except RuntimeError as error:
         detail = " ".join(str(error).split())[:200]
@@ -117,7 +130,9 @@ def restored(
                 "the network's code is not the one that these weights were trained in; "
                 "restore that code, or run the study again to train the new one"
             )
-    return module.eval()
+    return (
+        nn.Sequential(module, Ceiling(weights[CEILING])) if CEILING in weights else module
+    ).eval()
 
 
 @torch.no_grad()

@@ -13,6 +13,7 @@ from hpsearch.core.linear import LinearFit
 from hpsearch.core.network_spec import NetworkTrial
 from hpsearch.core.problem import Array, Problem, Split, Weights
 from hpsearch.core.roles import LEVEL_WIDTH, SINE_OUTPUTS
+from hpsearch.engine.definition import CEILING
 
 Build = Callable[..., Any]  # the user's build(params, inputs, outputs) -> nn.Module
 
@@ -82,7 +83,7 @@ class FoldSetup:
     def loss_weights(self) -> Array:
         """As the problem's, for `y`."""
         spread = self.linear.spread.astype(np.float64) if self.linear else 1
-        return self.problem.loss_weights * spread**self.problem.power
+        return self.problem.loss_weights * spread**self.problem.criterion.degree
 
     @cached_property
     def level_cuts(self) -> Array:
@@ -118,6 +119,8 @@ class FoldSetup:
 
     def whole(self, trained: Weights) -> Weights:
         """An engine's weights as those of a network that predicts the target itself."""
+        if self.problem.ceiling is not None:
+            trained = trained | {CEILING: self.problem.ceiling}
         if not (fit := self.linear):
             return trained
         last = f"layers.{self.config.depth}"
@@ -129,9 +132,14 @@ class FoldSetup:
         }
 
     def _usual_logits(self) -> Array:
-        mean = self.y[self.split.train].mean(axis=0)
-        if self.problem.loss in ("mse", "mae"):
-            return mean
+        """The best constant output, or near it."""
+        loss, y = self.problem.criterion, self.y[self.split.train]
+        weights = self.problem.weights_of(self.split.train)
+        if loss.family == "quantile":
+            return np.quantile(y, loss.parameter, axis=0, weights=weights, method="inverted_cdf")
+        mean = np.average(y, axis=0, weights=weights)
+        if loss.is_numeric:
+            return np.log(mean.clip(1e-4)) if loss.link == "log" else mean
         share = mean.clip(1e-4, 1 - 1e-4)
         return np.log(share if self.problem.loss == "cross_entropy" else share / (1 - share))
 

@@ -15,6 +15,7 @@ from torch import Tensor, nn, optim
 from torch.nn import functional
 
 from hpsearch.core.config import CUSTOM_NETWORK
+from hpsearch.core.losses import Loss
 from hpsearch.core.objective import Stop
 from hpsearch.core.problem import Problem, Weights
 from hpsearch.engine import modules, rules
@@ -33,6 +34,7 @@ _OPTIMIZERS: dict[str, Callable[..., optim.Optimizer]] = {
 _LOSSES: dict[str, Callable[..., Tensor]] = {
     "mse": functional.mse_loss,
     "mae": functional.l1_loss,
+    "msle": functional.mse_loss,
     "binary_cross_entropy": functional.binary_cross_entropy_with_logits,
     "cross_entropy": functional.cross_entropy,
 }
@@ -45,6 +47,10 @@ class TorchEngine:
     def __init__(self, problem: Problem, device: str, build: Build | None) -> None:
         self.device, self.build = device, build
         self.x = torch.as_tensor(problem.x, device=device)
+        self.row_weights, self.ceiling = (
+            None if array is None else torch.as_tensor(array, device=device)
+            for array in (problem.row_weights, problem.training_ceiling)
+        )
 
     def __call__(self, start: FoldSetup, stop: Stop) -> "TorchNetwork":
         return TorchNetwork(self, start, stop)
@@ -55,7 +61,6 @@ class TorchNetwork:
         self._engine, self._start, self._stop, self._config = engine, start, stop, start.config
         self._own = start.config.network == CUSTOM_NETWORK
         self._epoch = self._step = 0
-        self._loss = _LOSSES[start.problem.loss]
         self._y = torch.as_tensor(start.y, device=engine.device)
         self._module = self._initial_module().to(engine.device)
         self._average = copy.deepcopy(self._module) if start.config.averaging else self._module
@@ -119,14 +124,27 @@ class TorchNetwork:
                 return
             if len(rows) == 1 and self._normalises_batches():
                 continue  # one row has no batch statistics
-            x, y = self._engine.x[rows], self._y[rows]
+            x = self._engine.x[rows]
             outputs = self._module(x) if self._own else self._module(x, self._dropout)
-            loss = self._loss(outputs, y)
+            loss = self._loss(outputs, rows, "mean")
             self._module.zero_grad()
             (loss + self._penalty() if config.l1 or config.l2 else loss).backward()
             self._step += 1
             self._update()
         self._epoch += 1
+
+    def _loss(self, z: Tensor, rows: Tensor, reduction: str) -> Tensor:
+        """Of the outputs for those rows. The `reduction` is "mean" or "none"."""
+        engine, loss, y = self._engine, self._start.problem.criterion, self._y[rows]
+        function = _LOSSES.get(loss.family)
+        if function and engine.row_weights is None:
+            return function(z, y, reduction=reduction)
+        if engine.ceiling is not None:
+            z = z.detach().minimum(engine.ceiling) + (z - z.detach())
+        losses = function(z, y, reduction="none") if function else _written_out(loss, z, y)
+        if engine.row_weights is not None:
+            losses = losses.reshape(len(rows), -1) * engine.row_weights[rows, None]
+        return losses.mean() if reduction == "mean" else losses
 
     @torch.no_grad()
     def _update(self) -> None:
@@ -189,10 +207,23 @@ class TorchNetwork:
         self._average.eval()
         total, valid = 0.0, self._start.split.valid
         for rows in self._rows(valid).split(_VALIDATION_ROWS):
-            z, y = self._average(self._engine.x[rows]), self._y[rows]
-            sums = self._loss(z, y, reduction="none").reshape(len(rows), -1).sum(0).cpu().numpy()
+            losses = self._loss(self._average(self._engine.x[rows]), rows, "none")
+            sums = losses.reshape(len(rows), -1).sum(0).cpu().numpy()
             total += sums @ self._start.loss_weights[: len(sums)]
-        return total / len(valid)
+        return total / self._start.problem.total_weight(valid)
 
     def _rows(self, numbers: np.ndarray) -> Tensor:
         return torch.as_tensor(numbers, dtype=torch.int64, device=self._engine.device)
+
+
+def _written_out(loss: Loss, z: Tensor, y: Tensor) -> Tensor:
+    """The losses that PyTorch lacks."""
+    p = loss.parameter
+    if loss.family == "quantile":
+        return torch.maximum(p * (y - z), (p - 1) * (y - z))
+    if loss.family == "poisson":
+        half = functional.poisson_nll_loss(z, y, reduction="none") + y.xlogy(y) - y
+    else:
+        perfect = y ** (2 - p) / (1 - p) / (2 - p)
+        half = perfect - y * ((1 - p) * z).exp() / (1 - p) + ((2 - p) * z).exp() / (2 - p)
+    return 2 * (half - half.detach().clamp(max=0))  # rounding can take it below zero

@@ -14,6 +14,7 @@ import numpy as np
 X = Any  # a scalar, an array or a tensor
 F = np.float32
 ZERO, ONE, TWO = F(0), F(1), F(2)
+_TINY = F(1e-30)  # gives a target of zero a logarithm
 
 
 # Primitives. The compiled engine gives each a scalar form.
@@ -30,6 +31,10 @@ def as_indices(x: X) -> X:
 
 def exp(x: X) -> X:
     return library(x).exp(x.clip(max=87))  # finite, so that no gradient is NaN
+
+
+def log(x: X) -> X:
+    return library(x).log(x)
 
 
 def log1p(x: X) -> X:
@@ -96,39 +101,70 @@ ACTIVATIONS = {
 }
 
 
-# Losses, from logits `z`. Cross-entropy takes logits less their row's log-sum-exp.
+# Losses, from logits `z` and the loss's parameter `p`. Cross-entropy takes logits less their row's
+# log-sum-exp. The deviances take the log of the mean, and are kept from rounding to below zero.
 
 
-def squared_error(z: X, y: X) -> X:
+def squared_error(z: X, y: X, p: X) -> X:
     return (z - y) * (z - y)
 
 
-def squared_error_gradient(z: X, y: X) -> X:
+def squared_error_gradient(z: X, y: X, p: X) -> X:
     return TWO * (z - y)
 
 
-def absolute_error(z: X, y: X) -> X:
+def absolute_error(z: X, y: X, p: X) -> X:
     return abs(z - y)
 
 
-def absolute_error_gradient(z: X, y: X) -> X:
+def absolute_error_gradient(z: X, y: X, p: X) -> X:
     return sign(z - y)
 
 
-def binary_cross_entropy(z: X, y: X) -> X:
+def pinball(z: X, y: X, p: X) -> X:
+    return relu(z - y) - p * (z - y)
+
+
+def pinball_gradient(z: X, y: X, p: X) -> X:
+    return (sign(z - y) + ONE) / TWO - p
+
+
+def poisson_deviance(z: X, y: X, p: X) -> X:
+    return TWO * relu(y * (log(y + _TINY) - z) - y + exp(z))
+
+
+def poisson_deviance_gradient(z: X, y: X, p: X) -> X:
+    return TWO * (exp(z) - y)
+
+
+def tweedie_deviance(z: X, y: X, p: X) -> X:
+    a, b = ONE - p, TWO - p
+    perfect = y * exp(a * log(y + _TINY))
+    return TWO * relu((perfect - y * exp(a * z)) / a + (exp(b * z) - perfect) / b)
+
+
+def tweedie_deviance_gradient(z: X, y: X, p: X) -> X:
+    return TWO * (exp((TWO - p) * z) - y * exp((ONE - p) * z))
+
+
+def binary_cross_entropy(z: X, y: X, p: X) -> X:
     return relu(z) - z * y + log1p(exp(-abs(z)))
 
 
-def binary_cross_entropy_gradient(z: X, y: X) -> X:
+def binary_cross_entropy_gradient(z: X, y: X, p: X) -> X:
     return sigmoid(z) - y
 
 
-def cross_entropy(z: X, y: X) -> X:
+def cross_entropy(z: X, y: X, p: X) -> X:
     return -z * y
 
 
-def cross_entropy_gradient(z: X, y: X) -> X:
+def cross_entropy_gradient(z: X, y: X, p: X) -> X:
     return exp(z) - y
+
+
+def capped(x: X, ceiling: X) -> X:
+    return where(x > ceiling, ceiling, x)  # which keeps NaN
 
 
 def unlinked(link: str, z: X, center: X, scale: X) -> X:
@@ -139,13 +175,17 @@ def unlinked(link: str, z: X, center: X, scale: X) -> X:
 
 
 class Loss(NamedTuple):
-    value: Callable[[X, X], X]
-    gradient: Callable[[X, X], X]
+    value: Callable[[X, X, X], X]
+    gradient: Callable[[X, X, X], X]
 
 
-LOSSES = {
+LOSSES = {  # by family
     "mse": Loss(squared_error, squared_error_gradient),
     "mae": Loss(absolute_error, absolute_error_gradient),
+    "msle": Loss(squared_error, squared_error_gradient),  # its targets are logarithms already
+    "poisson": Loss(poisson_deviance, poisson_deviance_gradient),
+    "tweedie": Loss(tweedie_deviance, tweedie_deviance_gradient),
+    "quantile": Loss(pinball, pinball_gradient),
     "binary_cross_entropy": Loss(binary_cross_entropy, binary_cross_entropy_gradient),
     "cross_entropy": Loss(cross_entropy, cross_entropy_gradient),
 }

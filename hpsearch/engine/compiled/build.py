@@ -9,7 +9,7 @@ from numba import cfunc, from_dtype, types
 
 from hpsearch.core.files import replacing
 from hpsearch.engine.compiled import kernels
-from hpsearch.engine.compiled.code import ENTRY, target_machine
+from hpsearch.engine.compiled.code import ENTRY, sealed, target_machine
 from hpsearch.engine.compiled.layout import JOB
 from hpsearch.engine.compiled.scalars import OPTIONS
 
@@ -29,7 +29,7 @@ def build(path: Path) -> None:
     machine = target_machine()
     _cut_loose(module, machine)
     with replacing(path) as scratch:
-        scratch.write_bytes(machine.emit_object(module))
+        scratch.write_bytes(sealed(machine.emit_object(module)))
 
 
 def _cut_loose(module: Any, machine: Any) -> None:

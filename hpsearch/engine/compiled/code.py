@@ -54,15 +54,30 @@ def target_machine() -> Any:
 
 def _object_code(folder: Path) -> bytes:
     path = folder / f"kernels-{_digest()}.o"
-    if not path.exists():
-        from filelock import FileLock
+    if code := _stored(path):
+        return code
+    from filelock import FileLock
 
-        folder.mkdir(parents=True, exist_ok=True)
-        log.info("Compiling the engine for this machine; this happens once.")
-        with FileLock(path.with_suffix(".lock")):
-            if not path.exists():
-                _compile(path)
-    return path.read_bytes()
+    folder.mkdir(parents=True, exist_ok=True)
+    log.info("Compiling the engine for this machine; this happens once.")
+    with FileLock(path.with_suffix(".lock")):
+        if not _stored(path):
+            _compile(path)
+    if not (code := _stored(path)):
+        raise OSError(f"{path} does not read back as it was written")
+    return code
+
+
+def sealed(code: bytes) -> bytes:
+    """With a checksum at its end, since LLVM crashes on a damaged object file."""
+    return code + hashlib.sha256(code).digest()
+
+
+def _stored(path: Path) -> bytes | None:
+    """The file's code, if it is there and whole."""
+    content = path.read_bytes() if path.exists() else b""
+    code = content[: -hashlib.sha256().digest_size]
+    return code if sealed(code) == content else None
 
 
 def _compile(path: Path) -> None:

@@ -27,7 +27,6 @@ from hpsearch.engine.compiled.views import (
     input_of,
     matrix,
     output_of,
-    rows_before,
 )
 
 F = np.float32
@@ -77,6 +76,22 @@ def _forward(job: Any, vector: int, rows: Any, first_row: int, training: bool) -
                 loops.drop(job, layer, z, first_row)
         elif job.loss == _CROSS_ENTROPY:
             loops.log_softmax(z, floats(job.deltas, 0, width), floats(job.deltas, width, width))
+        elif job.ceiling:
+            loops.cap(z, pointer(job.ceiling, np.float32))
+
+
+@kernel
+def _score(job: Any, rule: int, rows: Any, factor: Any) -> Any:
+    """(outputs, rows): a rule of the loss, weighted, where the last layer's gradient belongs."""
+    width = padded(len(rows))
+    z, y = output_of(job, job.depth, width), floats(job.targets, 0, job.outputs * width)
+    out = delta_of(job, job.depth, width)
+    loops.score(
+        rule, flat(z, job.outputs), y, F(job.loss_parameter), flat(out, job.outputs), factor
+    )
+    if job.row_weights:
+        loops.weigh(out, pointer(job.row_weights, np.float32), rows)
+    return out
 
 
 @kernel
@@ -84,9 +99,7 @@ def _backward(job: Any, rows: Any, first_row: int, batch_rows: int) -> None:
     """Add one block's share to the batch's gradients."""
     width = padded(len(rows))
     terms = batch_rows * (1 if job.loss == _CROSS_ENTROPY else job.outputs)
-    z, y = output_of(job, job.depth, width), floats(job.targets, 0, job.outputs * width)
-    g = flat(delta_of(job, job.depth, width), job.outputs)
-    loops.loss_gradient(job.loss, flat(z, job.outputs), y, g, F(1 / terms))
+    _score(job, 2 * job.loss + 1, rows, F(1 / terms))
     for layer in range(job.depth, -1, -1):
         delta, flipped = delta_of(job, layer, width), flipped_input_of(job, layer, width)
         inputs, weights = input_of(job, layer, width), _weights_of(job, job.weights, layer)
@@ -186,15 +199,16 @@ def _validation_loss(job: Any) -> float:
     if job.scaled:
         front.apply_scales(job, job.average)
     while done < job.valid_rows and not is_set(job.stop):
-        count = _next_block(job.valid_rows - done)
-        _forward(job, job.average, _row_numbers(job.valid, done, count), done, np.bool_(False))
-        width = padded(count)
+        rows = _row_numbers(job.valid, done, _next_block(job.valid_rows - done))
+        _forward(job, job.average, rows, done, np.bool_(False))
+        losses = _score(job, 2 * job.loss, rows, F(1))
         for k in range(job.outputs):
-            z = floats(job.activations, (rows_before(job, job.depth + 1) + k) * width, count)
-            y = floats(job.targets, k * width, count)
-            total += loss_weights[k] * loops.total_loss(job.loss, z, y)
-        done += count
-    return total / job.valid_rows
+            part = 0.0
+            for i in range(len(rows)):
+                part += losses[k, i]
+            total += loss_weights[k] * part
+        done += len(rows)
+    return total / job.valid_weight
 
 
 def advance(jobs: Any, epochs: int) -> None:

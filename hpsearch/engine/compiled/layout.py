@@ -19,6 +19,7 @@ SINE_PARAMETERS = 2 + SINE_OUTPUTS
 
 _ADDRESSES = (
     "x", "codes", "y", "orders", "valid", "loss_weights", "level_cuts", "stop",  # read
+    "row_weights", "ceiling",  # read, or 0
     "weights", "gradients", "m", "v",  # the flat parameter vector, and three like it
     "average",  # the one that is validated and kept; it may be `weights`
     "scaled",  # the first layer times its scales; 0 without those
@@ -41,7 +42,7 @@ RATES = (  # as a configuration names them
 
 JOB = np.dtype(
     [(name, np.int64) for name in _ADDRESSES + _COUNTS]
-    + [(name, np.float64) for name in (*RATES, "keep")],
+    + [(name, np.float64) for name in (*RATES, "keep", "loss_parameter", "valid_weight")],
     align=True,
 )
 

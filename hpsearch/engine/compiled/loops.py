@@ -1,6 +1,7 @@
 """The shared rules as vectorised loops. The first argument of a switch picks the rule."""
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -25,20 +26,11 @@ def _sloping(rule: Any) -> Any:
     return kernel(loop)
 
 
-def _totalling(rule: Any) -> Any:
-    def loop(z: Any, y: Any) -> float:
-        total = 0.0
-        for i in range(len(z)):
-            total += rule(z[i], y[i])
-        return total
-
-    return kernel(loop)
-
-
-def _differentiating(rule: Any) -> Any:
-    def loop(z: Any, y: Any, g: Any, factor: Any) -> None:
-        for i in range(len(g)):
-            g[i] = rule(z[i], y[i]) * factor
+@cache  # two losses may share a rule
+def _scoring(rule: Any) -> Any:
+    def loop(z: Any, y: Any, p: Any, out: Any, factor: Any) -> None:
+        for i in range(len(out)):
+            out[i] = rule(z[i], y[i], p) * factor
 
     return kernel(loop)
 
@@ -59,8 +51,8 @@ def _updating(rule: Any, slots: int) -> Any:
 
 activate = switch([_activating(rule.apply) for rule in rules.ACTIVATIONS.values()])
 apply_slope = switch([_sloping(rule.slope) for rule in rules.ACTIVATIONS.values()])
-total_loss = switch([_totalling(rule.value) for rule in rules.LOSSES.values()])
-loss_gradient = switch([_differentiating(rule.gradient) for rule in rules.LOSSES.values()])
+# Each loss's value, and then its gradient.
+score = switch([_scoring(rule) for loss in rules.LOSSES.values() for rule in loss])
 update = switch([_updating(*rule) for rule in rules.OPTIMIZERS.values()])
 
 
@@ -81,6 +73,23 @@ def log_softmax(z: Any, top: Any, total: Any) -> None:
     for k in range(len(z)):
         for row in range(len(top)):
             z[k, row] -= total[row]
+
+
+@kernel
+def cap(z: Any, ceiling: Any) -> None:
+    """In place on (outputs, rows)."""
+    for k in range(len(z)):
+        top = ceiling[k]
+        for row in range(z.shape[1]):
+            z[k, row] = rules.capped(z[k, row], top)
+
+
+@kernel
+def weigh(values: Any, row_weights: Any, rows: Any) -> None:
+    """In place on (outputs, rows)."""
+    for k in range(len(values)):
+        for i in range(len(rows)):
+            values[k, i] *= row_weights[rows[i]]
 
 
 @kernel

@@ -113,6 +113,18 @@ def _power_of_two(context: Any, shifted: Any) -> Any:
 
 
 @intrinsic
+def _exponent(context: Any, x: Any) -> Any:
+    """The whole part of a positive float32's logarithm to base 2."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        word = ir.IntType(32)
+        biased = builder.lshr(builder.bitcast(arguments[0], word), word(23))
+        return builder.sitofp(builder.sub(biased, word(127)), ir.FloatType())
+
+    return types.float32(types.float32), emit
+
+
+@intrinsic
 def _square_root(context: Any, x: Any) -> Any:
     """The instruction itself: the C library's function may set errno, which stops vectorising."""
 
@@ -134,10 +146,21 @@ def _exp(x: Any) -> Any:
     return (F(1) + r * (F(1) + r * (F(1 / 2) + r * series))) * _power_of_two(shifted)
 
 
+def _log(x: Any) -> Any:
+    """Of a positive number, to within 1e-7 or its last place, and as plain as `_exp`."""
+    n = _exponent(x * F(math.sqrt(2)))
+    m = x * _power_of_two(F(1.5 * 2**23) - n)  # within a factor of the root of 2 from 1
+    s = (m - F(1)) / (m + F(1))
+    q = s * s
+    series = F(2) + q * (F(2 / 3) + q * (F(2 / 5) + q * (F(2 / 7) + q * F(2 / 9))))
+    return n * F(math.log(2)) + s * series
+
+
 _SCALAR_FORMS: dict[Any, Any] = {
     rules.exp: _exp,
     rules.relu: lambda z: (z + abs(z)) * F(0.5),  # keeps NaN, and needs no slow masked store
     rules.at_most_one: lambda x: min(x, 1.0),
+    rules.log: _log,
     rules.log1p: lambda x: math.log1p(x),
     rules.sqrt: lambda x: _square_root(x),
     rules.where: lambda condition, yes, no: yes if condition else no,

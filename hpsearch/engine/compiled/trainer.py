@@ -91,6 +91,8 @@ class CompiledNetwork:
         if problem.roles.levels:
             self._arrays["codes"] = _checked(problem.codes, np.int32)
             self._arrays["level_cuts"] = _checked(start.level_cuts, np.int64)
+        given = {"row_weights": problem.row_weights, "ceiling": problem.training_ceiling}
+        self._arrays |= {n: _checked(a, np.float32) for n, a in given.items() if a is not None}
         addresses = {name: array.ctypes.data for name, array in self._arrays.items()}
         return {**addresses, "stop": ctypes.addressof(self._stop)}
 
@@ -110,9 +112,11 @@ class CompiledNetwork:
             "steps": config.epochs * start.epoch_steps,
             "train_rows": len(start.split.train),
             "valid_rows": len(start.split.valid),
+            "valid_weight": problem.total_weight(start.split.valid),
             "order_count": len(start.split.orders),
             "activation": list(rules.ACTIVATIONS).index(config.activation),
-            "loss": list(rules.LOSSES).index(problem.loss),
+            "loss": list(rules.LOSSES).index(problem.criterion.family),
+            "loss_parameter": problem.criterion.parameter,
             "optimizer": list(rules.OPTIMIZERS).index(config.optimizer),
             "key": start.key,
             "dropout_cut": start.dropout_cut,

@@ -58,6 +58,10 @@ class Data:
         self.linear_splits = [split for split in splits if split.linear]
         errors = [split.linear.errors for split in splits if split.linear]
         self.y = self.tensor(np.stack([problem.y, *errors]))
+        self.row_weights, self.ceiling = (
+            None if array is None else self.tensor(array)
+            for array in (problem.row_weights, problem.training_ceiling)
+        )
         self.orders = self._padded([order for split in splits for order in split.orders])
         self.first_order = [0, *accumulate(len(split.orders) for split in splits)]
         self.valid = self._padded([split.valid for split in splits])
@@ -79,7 +83,7 @@ class Pack:
         self, data: Data, shape: Shape, sections: Mapping[str, int], extras: frozenset[str]
     ) -> None:
         self.shape, self.extras, self.layout = shape, extras, Layout(shape, data.problem)
-        self._data, self._loss = data, rules.LOSSES[data.problem.loss]
+        self._data, self._loss = data, rules.LOSSES[data.problem.criterion.family]
         self._is_softmax = data.problem.loss == "cross_entropy"
         ends = list(accumulate(sections.values(), initial=0))
         self.sections = {
@@ -140,9 +144,8 @@ class Pack:
         for piece in self._data.valid.split(VALIDATION_ROWS, dim=1):
             rows = piece[folds]
             losses = self._loss.value(*self._compared(self._logits(weights, rows), rows))
-            sums = torch.where(rows[:, None] >= 0, losses, 0).sum(2)
-            total += (sums * self._loss_weights).sum(1)
-            count += (rows >= 0).sum(1)
+            total += (self._weighted(losses, rows).sum(2) * self._loss_weights).sum(1)
+            count += self._weighted(torch.ones_like(losses[:, :1]), rows).sum((1, 2))
         return total / count
 
     def _logits(
@@ -151,10 +154,22 @@ class Pack:
         data = self._data
         return logits(weights, data.x[rows].mT, data.roles, self.shape.activation, dropout)
 
-    def _compared(self, z: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
-        """A loss's two arguments, (slots, outputs, rows)."""
-        y = self._data.y[self._of["target"], rows].mT
-        return z.log_softmax(1) if self._is_softmax else z, y
+    def _compared(self, z: Tensor, rows: Tensor) -> tuple[Tensor, Tensor, np.float32]:
+        """A loss's arguments: two of (slots, outputs, rows), and its parameter."""
+        data = self._data
+        y = data.y[self._of["target"], rows].mT
+        z = z if data.ceiling is None else rules.capped(z, data.ceiling[:, None])
+        return (
+            z.log_softmax(1) if self._is_softmax else z,
+            y,
+            rules.F(data.problem.criterion.parameter),
+        )
+
+    def _weighted(self, values: Tensor, rows: Tensor) -> Tensor:
+        """(slots, outputs, rows), times each row's weight. Padding has none."""
+        if (weights := self._data.row_weights) is not None:
+            values = values * weights[rows][:, None]
+        return torch.where(rows[:, None] >= 0, values, 0)
 
     def _gradients(self, rows: Tensor) -> Tensor:
         """(slots, size), of each slot's mean loss on its `rows`."""
@@ -162,10 +177,9 @@ class Pack:
         leaves = {name: view.detach().requires_grad_() for name, view in weights.items()}
         with torch.enable_grad():
             z = self._logits(leaves, rows, Dropout(self._kept_units, self._kept_levels))
-        real = rows[:, None] >= 0
-        terms = real.sum(2, keepdim=True) * (1 if self._is_softmax else z.shape[1])
+        terms = (rows[:, None] >= 0).sum(2, keepdim=True) * (1 if self._is_softmax else z.shape[1])
         # Autograd would get binary cross-entropy's gradient wrong at a logit of exactly 0.
-        seed = torch.where(real, self._loss.gradient(*self._compared(z.detach(), rows)) / terms, 0)
+        seed = self._weighted(self._loss.gradient(*self._compared(z.detach(), rows)) / terms, rows)
         with torch.autograd.set_multithreading_enabled(False):  # a graph captures this thread
             parts = torch.autograd.grad(z, list(leaves.values()), seed)
         return torch.cat([part.flatten(1) for part in parts], dim=1)

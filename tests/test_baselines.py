@@ -1,11 +1,21 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.linear_model import (
+    LogisticRegression,
+    PoissonRegressor,
+    QuantileRegressor,
+    Ridge,
+    RidgeCV,
+    TweedieRegressor,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from hpsearch.core.settings import parse_settings
+from hpsearch.data import dataset as data
 from hpsearch.data.tables import load_table
 from hpsearch.tabular import baselines
 from hpsearch.tabular.baselines import DESCRIPTIONS, fit_baselines, linear
@@ -32,8 +42,12 @@ def losses(dataset):
         assert each.shape == dataset.test.truth.shape
         if dataset.problem.loss == "cross_entropy":
             assert each.sum(axis=1) == pytest.approx(1)
-    loss, truth = dataset.problem.loss, dataset.test.truth
-    return {name: row_losses(loss, truth, each).mean() for name, each in outputs.items()}
+    return {name: loss_of(dataset, each) for name, each in outputs.items()}
+
+
+def loss_of(dataset, outputs):
+    each = row_losses(dataset.problem.loss, dataset.test.truth, outputs)
+    return np.average(each, weights=dataset.test.weights)
 
 
 def matrix(columns):
@@ -159,3 +173,100 @@ def test_on_the_same_folds_neither_threads_nor_the_space_change_the_outputs(tabl
         dataset = load_table(tables / "credit-g.arff", settings, False)
         outputs.append(fit_baselines(dataset, 0, threads).outputs)
     np.testing.assert_equal(*outputs)
+
+
+@pytest.mark.parametrize("weight", [None, "w"])
+@pytest.mark.parametrize(
+    ("loss", "twin"),
+    [
+        ("mse", Ridge(10)),
+        ("msle", Ridge(10)),
+        ("poisson", PoissonRegressor(alpha=10 / 400)),
+        ("tweedie=1.3", TweedieRegressor(power=1.3, alpha=10 / 400)),
+        (None, LogisticRegression(C=0.1)),
+    ],
+)
+def test_each_linear_model_equals_scikit_learns(rng, monkeypatch, loss, twin, weight):
+    monkeypatch.setattr(linear, "_PENALTIES", [10.0])
+    monkeypatch.setattr(linear, "_EXACT_PENALTIES", [10.0])
+    monkeypatch.setattr(baselines, "fit_boosting", lambda table, _: baselines._constant(table))
+    a, b = rng.random((2, 500))
+    y = rng.poisson(np.exp(1 + a - b**2))
+    columns = {"a": a, "b": b, "y": y if loss else y > 2} | ({"w": b**3} if weight else {})
+    dataset = loaded(columns, loss=loss, weight=weight)
+    scaler, weights = StandardScaler(), dataset.problem.row_weights
+    x = scaler.fit_transform(matrix(dataset.columns))
+    test, y = scaler.transform(matrix(dataset.test.columns)), dataset.truth[:, 0]
+    if loss == "msle":
+        expected = np.expm1(twin.fit(x, np.log1p(y), weights).predict(test))
+    elif loss:
+        mean = np.average(y, weights=weights)
+        expected = twin.fit(x, y / mean, weights).predict(test) * mean
+    else:
+        expected = twin.fit(x, y, weights).predict_proba(test)[:, 1]
+    found = fit_baselines(dataset, 0, 1).outputs["linear"][:, 0]
+    assert found == pytest.approx(expected, rel=0.004)
+
+
+@pytest.mark.parametrize(("loss", "share"), [("quantile=0.9", 0.9), ("mae", 0.5)])
+def test_a_quantile_has_slopes_of_its_own(rng, loss, share):
+    x, w = rng.random((2, 6000))
+    y = (0.1 + x) * rng.lognormal(size=6000) * (1 + w)
+    dataset = loaded({"x": x, "w": w, "y": y}, loss=loss, weight="w", holdout=0.8)
+    twin = QuantileRegressor(quantile=share, alpha=0)
+    twin.fit(matrix(dataset.columns), dataset.truth[:, 0], dataset.problem.row_weights)
+    best = loss_of(dataset, twin.predict(matrix(dataset.test.columns))[:, None])
+    found = losses(dataset)
+    assert found["linear"] == pytest.approx(best, rel=0.01)
+    assert found["boosting"] < 0.95 * found["constant"]
+
+
+@pytest.mark.parametrize(
+    ("loss", "expected"),
+    [("mse", 7.3), ("poisson", 7.3), ("msle", 2**0.1 * 9**0.9 - 1), ("mae", 8), (None, 0.9)],
+)
+def test_every_baseline_follows_the_rows_that_count(loss, expected):
+    """At each x, half of the rows have the high value and nine times the weight."""
+    is_high, x = np.arange(600) % 2, np.arange(600) // 2 % 2
+    train = {"x": x, "y": (1 + 7 * is_high) * x + 3 * (1 - x), "w": 1 + 8 * is_high}
+    train |= {} if loss else {"y": is_high * x}
+    dataset = loaded(train, loss=loss, weight="w", holdout=0)
+    weights = dataset.problem.row_weights
+    dataset = replace(dataset, test=data.Test(dataset.columns, dataset.truth, x, weights))
+    outputs = fit_baselines(dataset, 0, 1).outputs
+    for name in ("linear", "boosting"):
+        assert outputs[name][x == 1] == pytest.approx(expected, rel=0.03)
+    least = loss_of(dataset, outputs["constant"])
+    assert all(least < loss_of(dataset, outputs["constant"] * off) for off in (0.99, 1.01))
+
+
+@pytest.mark.parametrize("loss", ["poisson", "tweedie", "msle"])
+def test_rare_counts_are_learned_and_a_wild_input_stays_in_range(rng, loss):
+    x = rng.normal(size=1500)
+    train = {"x": x, "y": rng.poisson(np.exp(1.2 * x - 2.5))}
+    found = losses(loaded(train, loss=loss))
+    assert max(found["linear"], found["boosting"]) < 0.9 * found["constant"]
+    wild = loaded(train, {"x": [-1e9, 1e9], "y": [0, 1]}, loss=loss)
+    for outputs in fit_baselines(wild, 0, 1).outputs.values():
+        assert outputs.max() <= 10.001 * train["y"].max()
+        assert outputs.min() > 0 or (loss == "msle" and outputs.min() == 0)
+
+
+@pytest.mark.parametrize("options", [{}, {"order_by": "t"}])
+def test_held_out_probabilities_are_as_good_as_on_new_rows(rng, options):
+    x = rng.normal(size=(12, 800))
+    columns = {f"x{n}": each for n, each in enumerate(x)} | {"t": np.arange(800)}
+    columns["c"] = [f"c{n}" for n in rng.integers(100, size=800)]
+    dataset = loaded(columns | {"y": 2 * x[0] > rng.logistic(size=800)}, **options)
+    fitted = fit_baselines(dataset, 0, 1)
+    assert fitted.held_out.keys() == DESCRIPTIONS.keys()
+    for name, (rows, chances) in fitted.held_out.items():
+        assert chances.shape == (len(np.unique(rows)), 1)
+        held_out = row_losses(dataset.problem.loss, dataset.truth[rows], chances).mean()
+        assert held_out == pytest.approx(loss_of(dataset, fitted.outputs[name]), abs=0.1)
+
+
+def test_only_two_classes_have_held_out_probabilities():
+    assert (
+        fit_baselines(loaded({"x": np.arange(30) % 7, "y": list("abc") * 10}), 0, 1).held_out == {}
+    )

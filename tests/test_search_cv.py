@@ -85,6 +85,12 @@ def test_it_scores_as_scikit_learn_does_with_groups_and_weights():
     assert not list(Path().iterdir())
 
 
+@pytest.mark.parametrize("form", [sparse.coo_matrix, sparse.csc_array])
+def test_it_scores_as_scikit_learn_does_on_sparse_rows(form):
+    fit = {"groups": np.arange(len(Y)) % 7, "sample_weight": 1 + np.arange(len(Y)) % 5}
+    assert_like_a_grid_search(Ridge(), ALPHAS, (form(X), Y), fit, cv=GroupKFold(2))
+
+
 def test_metadata_is_routed_when_that_is_enabled():
     with config_context(enable_metadata_routing=True):
         ridge = Ridge().set_fit_request(sample_weight=False)

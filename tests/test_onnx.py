@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnx_ir as ir
 import onnxruntime
 import pandas as pd
 import pytest
+from onnxscript import ir
 from torch import nn
 
 import hpsearch
@@ -55,9 +55,9 @@ def encoder(encoding):
     columns, x = raw.encoded(encoding)
     x.declared("x", np.float32, ["rows", len(encoding.labels)])
     inputs = [column.value for column in columns]
-    graph = ir.Graph(inputs, [x.value], nodes=[], opset_imports={"": 18, ML: 2}, name="encoder")
+    graph = ir.Graph(inputs, [x.value], nodes=[], opset_imports={"": 20, ML: 2}, name="encoder")
     add_nodes(graph, [x.value])
-    return ir.to_proto(ir.Model(graph, ir_version=8))
+    return ir.to_proto(ir.Model(graph, ir_version=9))
 
 
 def assert_encodes_alike(encoding, rows):
@@ -124,6 +124,14 @@ def test_every_type_of_feature_has_a_graph_form_that_encodes_as_it_does():
         (["Café", "Лид"], {}, ["CAFÉ", "café", "Cafe\u0301", "ЛИД", "лид", "Cafe"]),
         (["a", "b"], {}, ["", " ", "NA", "n/a", "NaN", "nUll", "?", "None", "???"]),
         (["a", "b", "Unknown"], {"missing": ("Unknown",)}, ["Unknown", "unknown", "A"]),
+        (
+            ["a b", "ab", "a  b c"],
+            {},
+            ["  A   b ", "a b c", "a b c  ", "a b c d", "a b c d e f", "a"],
+        ),
+        (["a b", "c"], {"missing": ("Not known",)}, ["Not known", "not known", "A  B"]),
+        (["a b", "a  b"], {"declared": True}, [" a  b", "A B"]),
+        (["word " * 1500 + "end", "b"], {}, ["WORD " * 1500 + "END", "word " * 1500]),
         ([True, False], {}, ["true", "FALSE", "1", "0", "1.0", "2"]),
         (["02134", "10001"], {}, ["2134", "2134.0", "10001.0", "213"]),
         (["1", "2", "x"], {}, ["1.0", "2", "01", "X"]),
@@ -198,7 +206,7 @@ def test_the_strong_space_predicts_numbers_alike_whatever_the_columns_are_called
     assert assert_predicts_alike(model, later_rows().rename(columns=names)) == ["output_"]
 
 
-def test_a_model_of_format_1_gives_labels_under_its_threshold_to_an_old_runtime():
+def test_a_model_of_format_1_gives_labels_under_its_threshold():
     folder = ROOT / "tests" / "stored"
     model, rows = (
         hpsearch.load(folder / "format-1.safetensors"),
@@ -210,8 +218,8 @@ def test_a_model_of_format_1_gives_labels_under_its_threshold_to_an_old_runtime(
     assert assert_predicts_alike(eager, rows) == ["output", "prediction"]
     saved = onnx.load("m.onnx")
     assert (saved.ir_version, {o.domain: o.version for o in saved.opset_import}) == (
-        8,
-        {"": 18, ML: 2},
+        9,
+        {"": 20, ML: 2},
     )
 
 

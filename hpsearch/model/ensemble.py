@@ -58,7 +58,7 @@ def save_onnx(model: Model, path: Path, raw: bool = False) -> None:
     """A `raw` graph takes the table's columns in place of encoded rows."""
     if not find_spec("onnxscript"):
         raise missing_extra("ONNX export", "onnx")
-    from hpsearch.model.onnx_file import OPSET, write
+    from hpsearch.model.onnx_file import OPSET, RAW_OPSET, write
 
     logger = logging.getLogger("torch.onnx")
     level = logger.level
@@ -69,7 +69,7 @@ def save_onnx(model: Model, path: Path, raw: bool = False) -> None:
                 _program(model),
                 input_names=["x"],
                 output_names=["output"],
-                opset_version=OPSET,
+                opset_version=RAW_OPSET if raw else OPSET,
                 verbose=False,
             )
     finally:

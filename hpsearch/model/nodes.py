@@ -6,7 +6,7 @@ from functools import partialmethod
 from typing import Any
 
 import numpy as np
-import onnx_ir as ir
+from onnxscript import ir
 
 from hpsearch.core.problem import Array
 
@@ -45,14 +45,24 @@ class Tensor:
         return self
 
 
-def node(operator: str, *operands: Any, domain: str = "", **attributes: Any) -> Tensor:
+def node(
+    operator: str, *operands: Any, domain: str = "", outputs: int = 1, **attributes: Any
+) -> Tensor:
+    """Its first output."""
     inputs = [each.value if isinstance(each, Tensor) else _constant(each) for each in operands]
-    return Tensor(ir.node(operator, inputs, attributes, domain=domain).outputs[0])
+    return Tensor(
+        ir.node(operator, inputs, attributes, domain=domain, num_outputs=outputs).outputs[0]
+    )
 
 
 def take(table: Array, indices: Tensor) -> Tensor:
     """Along the last axis."""
     return node("Gather", table, indices, axis=table.ndim - 1)
+
+
+def look_up(index: dict[str, int], texts: Tensor, default: int) -> Tensor:
+    entries = {"keys_strings": list(index), "values_int64s": list(index.values())}
+    return texts.then("LabelEncoder", domain=ML, default_int64=default, **entries)
 
 
 def search(tables: Sequence[Any], values: Tensor) -> Tensor:

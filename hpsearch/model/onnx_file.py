@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
-import onnx_ir as ir
+from onnxscript import ir
 
 from hpsearch.core.errors import listing
 from hpsearch.data.column import NUMBER
@@ -15,14 +15,16 @@ from hpsearch.model.model import Model
 from hpsearch.model.nodes import ML, Tensor, add_nodes, take
 from hpsearch.model.raw import ROWS, encoded
 
-OPSET, _ML_OPSET, _IR_VERSION = 18, 2, 8  # all of which ONNX Runtime has had since 1.14
+# The oldest that will do. Opset 20 splits text, and came with ONNX Runtime 1.17.
+OPSET, RAW_OPSET, _ML_OPSET = 18, 20, 2
+_IR_VERSIONS = {OPSET: 8, RAW_OPSET: 9}
 
 log = logging.getLogger(__name__)
 
 
 def write(networks: ir.Model, model: Model, path: Path, raw: bool) -> None:
     """`networks` is `model.to_torch()` as PyTorch exported it, and is changed."""
-    networks.ir_version = _IR_VERSION
+    networks.ir_version = _IR_VERSIONS[networks.opset_imports[""]]
     networks.metadata_props["hpsearch"] = json.dumps(description(model))
     for node in networks.graph.all_nodes():
         node.metadata_props.clear()

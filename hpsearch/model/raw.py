@@ -5,10 +5,11 @@ for all columns that are treated alike at once, so that the graph of a wide tabl
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-import onnx_ir as ir
+from onnxscript import ir
 
 from hpsearch.core.problem import Array
 from hpsearch.data.column import DATE, NUMBER, TEXT, Column
@@ -17,9 +18,10 @@ from hpsearch.data.features import Category, Date, Feature, Number, encode
 from hpsearch.data.reading.known_cells import missing_numbers, spellings
 from hpsearch.data.robust import _SOFT_BOUND, CentredCategory, EmbeddedDate, Lookup, RobustNumber
 from hpsearch.data.schema import Schema
-from hpsearch.model.nodes import ML, Tensor, node, search, take
+from hpsearch.model.nodes import Tensor, look_up, node, search, take
 
 ROWS = "rows"
+_MOST_WORDS = 32  # of a level that is matched word by word, at two nodes for each
 _HARMLESS = 1e-4  # the most by which rounding a number to float32 may move an input
 
 
@@ -145,28 +147,37 @@ def _date(features: Sequence[Date], cells: _Cells) -> Iterator[Tensor]:
 
 
 def _category(feature: Category | Lookup, cells: Tensor, encoding: Encoding) -> Tensor:
+    """A cell is read as its `_plain` text is, unless the model tells the two apart."""
     schema = encoding.schema.get(feature.name) or Schema(TEXT)
     texts, column = spellings(feature.levels, schema, encoding.missing)
     table, rows = np.unique(encode([feature], [column]), axis=0, return_inverse=True)
-    index = dict(zip(texts, rows.tolist(), strict=True))
-    lowered = {(text.encode().lower().decode(), row) for text, row in index.items()}
-    if len(dict(lowered)) == len(lowered):  # case tells no two cells apart
-        index, cells = dict(sorted(lowered)), _in_lower_case(cells)
-    found = cells.then(
-        "LabelEncoder",
-        domain=ML,
-        keys_strings=list(index),
-        values_int64s=list(index.values()),
-        default_int64=int(rows[-1]),
-    )
+    exact, unseen = dict(zip(texts, rows.tolist(), strict=True)), int(rows[-1])
+    plain = {text: _plain(text) for text in texts}
+    usual = {k: exact.get(k, exact[t]) for t, k in plain.items() if k.count(" ") < _MOST_WORDS}
+    found = _look_up_words(usual, cells, unseen)
+    if exceptions := {t: row for t, row in exact.items() if row != usual.get(plain[t], unseen)}:
+        special = look_up(exceptions, cells, -1)
+        found = (special < 0).where(found, special)
     return take(table.T, found)
 
 
-def _in_lower_case(cells: Tensor) -> Tensor:
-    """ASCII letters only, since C is the one locale that every machine has."""
-    padded = cells.then("Concat", ["x"], axis=0)  # the operator refuses an empty tensor
+def _plain(text: str) -> str:
+    """With single spaces, and ASCII letters in lower case."""
+    return " ".join(filter(None, text.encode().lower().decode().split(" ")))
+
+
+def _look_up_words(index: dict[str, int], cells: Tensor, default: int) -> Tensor:
+    """By each cell's `_plain` text. ONNX cannot replace in text, so it is split and joined."""
+    most = max(key.count(" ") for key in index) + 1
+    # An added cell fixes the number of pieces, and StringNormalizer refuses an empty tensor.
+    padded = cells.then("Concat", [" ".join("x" * (most + 1))], axis=0)
+    # C is the one locale that every machine has.
     lowered = padded.then("StringNormalizer", case_change_action="LOWER", locale="C")
-    return lowered.then("Slice", [0], [-1])
+    pieces = node("StringSplit", lowered, outputs=2, maxsplit=most).then("StringConcat", [" "])
+    words = (pieces.then("Gather", place, axis=1) for place in range(most + 1))
+    joined = reduce(partial(node, "StringConcat"), words).then("Slice", [0], [-1])
+    keys = {key + " " * (most + 1 - key.count(" ")): row for key, row in index.items()}
+    return look_up(keys, joined, default)
 
 
 def _encode(feature: Feature, values: Any) -> Array:

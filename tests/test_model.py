@@ -156,7 +156,7 @@ def test_a_damaged_or_newer_model_file_is_refused(cli, churn, monkeypatch):
     model = hpsearch.load("churn-tpe")
     Path("cut.safetensors").write_bytes(file.to_bytes(model)[:-9])
     with monkeypatch.context() as patch:
-        patch.setattr(file, "FORMAT", file.FORMAT + 1)
+        patch.setattr("hpsearch.model.saving.FORMAT", file.FORMAT + 1)
         Path("new.safetensors").write_bytes(file.to_bytes(model))
     assert "is damaged" in cli("predict", "cut.safetensors", "churn.csv", status=2).err
     assert "newer hpsearch" in cli("predict", "new.safetensors", "churn.csv", status=2).err

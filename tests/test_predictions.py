@@ -2,15 +2,20 @@
 
 import io
 import shutil
+import sys
+from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import onnxruntime
 import pandas as pd
+import polars as pl
 import pytest
 import torch
 
 import hpsearch
+from hpsearch.core.errors import HpsearchError, InputError
 from hpsearch.core.settings import Settings
 from hpsearch.data.writing import write_csv
 from tests.support import ROOT
@@ -116,3 +121,89 @@ def test_an_estimators_column_may_have_any_name():
     estimator = hpsearch.TunedMLPRegressor(trials=3, folds=1).fit(frame, 2 * x + 1)
     assert sorted(estimator.model_.encoding.names) == sorted(frame)
     assert estimator.score(frame, 2 * x + 1) > 0.95
+
+
+@pytest.fixture
+def visits():
+    """A table with an id, a group, a note that the model leaves out, and a model of it."""
+    table = pd.DataFrame({"row_id": N + 1000, "site": N // 10, "x": NOISE, "y": NOISE > 0})
+    table["plan"] = np.array(["basic", "plus"])[N % 2]
+    model = fitted(table, group="site", study="s")
+    return table.assign(note="007", prediction=" NA "), model
+
+
+def test_keep_copies_columns_as_they_were_written_after_the_ids_and_the_group(cli, visits):
+    table, _ = visits
+    path = saved(table.assign(x="1.50"))
+    header, first, *_ = cli("predict", "s", path, "--keep=note,x", "--keep=prediction").out.split(
+        "\n"
+    )
+    assert header == "row_id,site,note,x,input_prediction,prediction,p_False,p_True"
+    assert first.startswith(f"{N[0] + 1000},{N[0] // 10},007,1.50, NA ,True,")
+    error = cli("predict", "s", path, "--keep", "nope", status=2).err
+    assert "no column 'nope' for --keep" in error and "note" in error
+    bare = cli("predict", "s", saved(table[["x", "plan"]])).out
+    assert bare.startswith("prediction,")
+
+
+def test_the_time_column_is_copied_through():
+    table = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=ROWS), "x": NOISE, "y": NOISE})
+    path = saved(table)
+    assert scored(fitted(path, order_by="day"), path).day[1] == "2024-01-02"
+
+
+def test_pandas_rows_give_pandas_predictions_and_other_rows_give_polars(visits):
+    table, model = visits
+    rows = table.astype({"plan": "category"}).set_axis(N % 7)
+    frame = model.predict_frame(rows, keep="plan")
+    pd.testing.assert_frame_equal(frame.iloc[:, :3], rows[["row_id", "site", "plan"]])
+    np.testing.assert_array_equal(frame.prediction, model.predict(rows), strict=True)
+    np.testing.assert_allclose(frame[["p_False", "p_True"]], model.predict_proba(rows), atol=1e-6)
+    assert model.predict_frame(rows.iloc[3]).index.tolist() == [N[3] % 7]
+    other = model.predict_frame(table.to_dict("list"), keep=["plan"])
+    assert isinstance(other, pl.DataFrame)
+    assert other.to_dict(as_series=False) == frame.to_dict("list")
+
+
+def test_records_are_predicted_as_the_rows_of_a_table_are(visits):
+    table, model = visits
+    rows = table[:3].assign(x=[0.5, None, -1], plan=["plus", "basic", None])
+    expected = model.predict_proba(rows)
+    records = [{"x": 0.5, "plan": "plus"}, {"plan": "basic", "x": None}, {"x": -1}]
+    np.testing.assert_allclose(model.predict_proba(records), expected)
+    for index, record in [(0, records[0]), (1, records[1]), (2, rows.iloc[2])]:
+        np.testing.assert_allclose(model.predict_proba(record), expected[[index]])
+    for wrong, said in [
+        ({"x": 1}, "lacks plan"),
+        ({"x": [1, 2], "plan": "ab"}, "one value for plan"),
+        ([records[0], 5], "5 among its records"),
+    ]:
+        with pytest.raises(InputError, match=said):
+            model.predict(wrong)
+
+
+def test_a_saved_model_loads_and_a_failed_save_leaves_the_old_file(visits, monkeypatch):
+    table, model = visits
+    model.save("m.safetensors")
+    with pytest.raises(InputError, match=r"end it with \.safetensors"):
+        model.save("m.onnx")
+    monkeypatch.setattr("os.fsync", Mock(side_effect=OSError("disk full")))
+    with pytest.raises(HpsearchError, match="disk full"):
+        replace(model, threshold=1.0).save("m.safetensors")
+    np.testing.assert_array_equal(
+        hpsearch.load("m.safetensors").predict(table), model.predict(table)
+    )
+
+
+def test_escapes_are_spelled_out_on_a_terminal_and_kept_in_a_pipe(cli, visits, monkeypatch):
+    path = saved(visits[0][:2].assign(row_id="\x1b[2J\x9b"))
+    assert "\x1b[2J\x9b," in cli("predict", "s", path).out
+    monkeypatch.setattr(sys.stdout.buffer, "isatty", lambda: True)
+    assert r"\x1b[2J\x9b," in cli("predict", "s", path).out
+
+
+def test_predict_ends_quietly_when_its_reader_stops(visits, spawn):
+    process = spawn("predict", "s", saved(pd.concat([visits[0]] * 50)))
+    process.stdout.readline()
+    process.stdout.close()
+    assert process.stderr.read() == ""

@@ -1,7 +1,6 @@
-"""The model as safetensors: weights, and JSON for the rest. Reading one runs no code from it."""
+"""Opening a model's file, which runs no code from it."""
 
 from dataclasses import replace
-from typing import Any
 
 from hpsearch.core import sealed
 from hpsearch.core.config import Config
@@ -11,28 +10,9 @@ from hpsearch.data.migration import encoding_from_format_1
 from hpsearch.engine.network import Build
 from hpsearch.model.intervals import Intervals
 from hpsearch.model.model import Member, Model
+from hpsearch.model.saving import FORMAT, description, to_bytes
 
-FORMAT = 2
-
-
-def to_bytes(model: Model) -> bytes:
-    tensors = {
-        f"{index}/{name}": array
-        for index, member in enumerate(model.members)
-        for name, array in member.weights.items()
-    }
-    facts = {
-        "members": [member.config.params for member in model.members],
-        "shares": [member.share for member in model.members],
-        "table": model.table,
-        "intervals": [each.to_json() for each in model.intervals],
-    }
-    return sealed.save(tensors, description(model) | facts)
-
-
-def description(model: Model) -> dict[str, Any]:
-    facts = {"format": FORMAT, "threshold": model.threshold, "network": model.network}
-    return facts | {"encoding": model.encoding.to_json()}
+__all__ = ["description", "from_bytes", "to_bytes", "with_network"]
 
 
 def from_bytes(data: bytes) -> Model:

@@ -1,16 +1,20 @@
 """Predicting from raw rows."""
 
 import logging
-from collections.abc import Callable, Collection
+import os
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hpsearch.core import values
 from hpsearch.core.config import Config
-from hpsearch.core.errors import InputError
+from hpsearch.core.errors import InputError, within
+from hpsearch.core.files import replacing
 from hpsearch.core.machine import usable_cores
 from hpsearch.core.problem import Array, Weights
 from hpsearch.core.roles import Roles
@@ -20,7 +24,8 @@ from hpsearch.data.target import Target
 from hpsearch.engine import rules
 from hpsearch.engine.forward import forward, log_softmax
 from hpsearch.engine.network import Build
-from hpsearch.model.intervals import Intervals
+from hpsearch.model.intervals import Intervals, parse_coverage
+from hpsearch.model.saving import to_bytes
 
 if TYPE_CHECKING:
     from torch import nn
@@ -41,7 +46,11 @@ class Member:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """A weighted average of networks. `rows` is a DataFrame, an array or the path of a table."""
+    """A weighted average of networks.
+
+    `rows` is a DataFrame, an array, the path of a table, a list of records, or one record as a dict
+    or a pandas Series.
+    """
 
     encoding: Encoding
     members: tuple[Member, ...]
@@ -73,12 +82,35 @@ class Model:
         return self._by_class(self.outputs(self.encode(rows)))
 
     def predict_interval(self, rows: Any, coverage: float = 0.9) -> tuple[Array, Array]:
-        """The lower and upper bounds, each shaped as `predict`'s result."""
+        """Lower and upper bounds that hold the true values of this share of rows like the model's.
+
+        Each has the shape of `predict`'s result.
+        """
         x = self.encode(rows)
-        pairs = zip(self.intervals, self.outputs(x).T, strict=True)
-        bounds = np.stack([each.bounds(x, predicted, coverage) for each, predicted in pairs], 2)
-        lower, upper = np.maximum(bounds, self.encoding.target.floor)
-        return (lower[:, 0], upper[:, 0]) if len(self.intervals) == 1 else (lower, upper)
+        lower, upper = self._bounds(x, self.outputs(x), coverage)
+        return (lower[0], upper[0]) if len(lower) == 1 else (lower.T, upper.T)
+
+    def predict_frame(
+        self, rows: Any, *, keep: str | Sequence[str] = (), interval: float | None = None
+    ) -> Any:
+        """The table that `hpsearch predict` writes, with classes and copies in their own types.
+
+        `keep` names more columns to copy through, and `interval` adds bounds of that coverage.
+        pandas gives pandas, with the same index. Anything else gives a Polars DataFrame.
+        """
+        from hpsearch.data.writing import frame_like
+
+        table = self.encoding.read(rows, Settings())
+        copied = self._copied(table, keep)
+        columns = self._results(table, self.decide, interval)
+        return frame_like(rows, table, _headings(copied, columns), columns)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the .safetensors file that `hpsearch.load` and `hpsearch predict` read."""
+        if Path(path).suffix.lower() != ".safetensors":
+            raise InputError(f"{path} is not a name for a model; end it with .safetensors")
+        with replacing(Path(path)) as scratch:
+            scratch.write_bytes(to_bytes(self))
 
     def encode(self, rows: Any) -> Array:
         """(rows, inputs) in float32: what `to_torch()` and exported graphs take."""
@@ -90,21 +122,14 @@ class Model:
 
         return Ensemble(self).eval()
 
-    def scored(self, rows: Any, reading: Settings) -> dict[str, Any]:
+    def scored(
+        self, rows: Any, reading: Settings, keep: Sequence[str] = (), interval: float | None = None
+    ) -> dict[str, Any]:
         """The columns that `hpsearch predict` writes."""
-        table, target = self.encoding.read(rows, reading), self.encoding.target
-        outputs = self.outputs(self._inputs(table))
-        names = (
-            [f"prediction_{name}" for name in target.names]
-            if len(target.names) > 1
-            else ["prediction"]
-        )
-        columns: dict[str, Any] = dict(zip(names, self._written(outputs), strict=True))
-        if not target.is_numeric:
-            labels = target.names if target.kind == "multilabel" else target.classes[0]
-            chances = self._by_class(outputs).T.astype(np.float32)
-            columns |= {f"p_{label}": p for label, p in zip(labels, chances, strict=True)}
-        return self._ids(table, taken=columns) | columns
+        table = self.encoding.read(rows, reading)
+        copied = self._copied(table, keep)
+        columns = self._results(table, self._written, interval)
+        return {to: table.text(name) for to, name in _headings(copied, columns).items()} | columns
 
     def outputs(self, x: Array) -> Array:
         """(rows, outputs) from encoded rows: numbers in the target's units, or probabilities."""
@@ -161,14 +186,50 @@ class Model:
         pairs = zip(target.classes, self._chosen(outputs), strict=True)
         return [np.array(classes)[chosen] for classes, chosen in pairs]
 
-    def _ids(self, table: "Table", taken: Collection[str]) -> dict[str, Any]:
-        ids: dict[str, Any] = {}
-        for found in dict.fromkeys(filter(None, map(table.named, self.encoding.ids))):
-            heading = found
-            while heading in taken or heading in ids:
-                heading = f"input_{heading}"
-            ids[heading] = table.text(found)
-        return ids
+    def _results(
+        self, table: "Table", decide: Callable[[Array], list[Array]], interval: float | None
+    ) -> dict[str, Array]:
+        target, x = self.encoding.target, self._inputs(table)
+        outputs = self.outputs(x)
+        kinds: dict[str, Any] = {"prediction": decide(outputs)}
+        if interval is not None:
+            kinds["lower"], kinds["upper"] = self._bounds(x, outputs, interval)
+        columns = {
+            f"{kind}_{name}" if len(target.names) > 1 else kind: by_target[index]
+            for index, name in enumerate(target.names)
+            for kind, by_target in kinds.items()
+        }
+        if not target.is_numeric:
+            labels = target.names if target.kind == "multilabel" else target.classes[0]
+            chances = self._by_class(outputs).T.astype(np.float32)
+            columns |= {f"p_{label}": p for label, p in zip(labels, chances, strict=True)}
+        return columns
+
+    def _bounds(self, x: Array, outputs: Array, coverage: float) -> Array:
+        """(2, targets, rows)."""
+        if not self.encoding.target.is_numeric:
+            raise InputError(
+                "this model predicts classes, and intervals are for numbers; its probabilities "
+                "(the p_ columns, or predict_proba) say how sure it is"
+            )
+        if not self.intervals:
+            raise InputError(
+                "this model was stored without intervals; run its table again under a new --study "
+                "name, and use that model"
+            )
+        with within("the interval"):
+            coverage = parse_coverage(coverage)
+        pairs = zip(self.intervals, outputs.T, strict=True)
+        bounds = np.stack([each.bounds(x, predicted, coverage) for each, predicted in pairs], 1)
+        return np.maximum(bounds, self.encoding.target.floor[:, None])
+
+    def _copied(self, table: "Table", keep: str | Sequence[str]) -> list[str]:
+        """The table's columns that go through to the predictions."""
+        usual = filter(None, (*self.encoding.ids, self.encoding.group, self.encoding.time))
+        with within("keep"):
+            wanted = values.texts([keep] if isinstance(keep, str) else list(keep))
+        names = [*filter(None, map(table.named, usual)), *table.find("--keep", wanted)]
+        return list(dict.fromkeys(names))
 
     def _inputs(self, table: "Table") -> Array:
         x, warnings = self.encoding.inputs(table)
@@ -185,6 +246,17 @@ class Model:
         if self.encoding.target.is_numeric:
             raise InputError("this model predicts numbers, so it has no classes; use predict")
         return self.encoding.target
+
+
+def _headings(copied: Sequence[str], taken: Collection[str]) -> dict[str, str]:
+    """The copied columns by their headings, which give way to those that are `taken`."""
+    names: dict[str, str] = {}
+    for name in copied:
+        heading = name
+        while heading in taken or heading in names:
+            heading = f"input_{heading}"
+        names[heading] = name
+    return names
 
 
 def linked(target: Target, logits: Array) -> Array:

@@ -1,5 +1,6 @@
-"""Tables in memory: data frames, arrays and dicts of columns."""
+"""Tables in memory: data frames, arrays, dicts of columns and records."""
 
+from collections.abc import Mapping, Sized
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any
@@ -23,6 +24,35 @@ _OBJECT_TYPES: tuple[tuple[Any, Any, Any], ...] = (
 )
 
 
+def as_columns(source: Any) -> Any:
+    """One record, or a list of them, as a dict of columns. Any other table stays as it is."""
+    if _is_named_row(source) and len(source) and not any(_is_column(v) for _, v in source.items()):
+        source = [source]
+    if not isinstance(source, list | tuple) or not any(map(_is_named_row, source)):
+        return source
+    columns: dict[Any, list[Any]] = {}
+    for index, record in enumerate(source):
+        if not _is_named_row(record):
+            raise InputError(f"has {record!r:.40} among its records; give each row as a dict")
+        if len(dict(record.items())) < len(record):
+            raise InputError(f"has a name twice in record {index + 1}; give each one value")
+        for name, cell in record.items():
+            if name not in columns:
+                columns[name] = [None] * len(source)
+            columns[name][index] = cell
+    return columns
+
+
+def _is_named_row(source: Any) -> bool:
+    """A dict, or a pandas Series."""
+    return isinstance(source, Mapping) or (hasattr(source, "iloc") and source.ndim == 1)
+
+
+def _is_column(cells: Any) -> bool:
+    is_cell = isinstance(cells, str | bytes) or getattr(cells, "ndim", None) == 0
+    return isinstance(cells, Sized) and not is_cell
+
+
 def from_memory(source: Any) -> pl.DataFrame:
     if isinstance(source, pl.DataFrame):
         return source
@@ -33,9 +63,14 @@ def from_memory(source: Any) -> pl.DataFrame:
         return pl.DataFrame([series_of(str(i), cells) for i, cells in enumerate(array.T, 1)])
     if not hasattr(source, "items"):
         raise InputError(
-            f"is of type {type(source).__name__}; give a path, a DataFrame or an array"
+            f"is of type {type(source).__name__}; give a path, a DataFrame, an array or records"
         )
     columns = list(source.items())  # pandas, or a dict of columns
+    if single := [name for name, cells in columns if not _is_column(cells)]:
+        raise InputError(
+            f"has one value for {single[0]} and a list for another column; give lists for all of "
+            "them, or one record"
+        )
     if len({len(cells) for _, cells in columns}) > 1:
         raise InputError("has columns of different lengths")
     names = distinct_names([str(name) for name, _ in columns])

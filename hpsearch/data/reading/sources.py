@@ -16,7 +16,7 @@ from hpsearch.core.machine import require_memory
 from hpsearch.core.settings import Settings
 from hpsearch.data.reading.delimited import read_delimited
 from hpsearch.data.reading.formats import refuse_archive
-from hpsearch.data.reading.frames import cell_text, from_memory, numpy_spans, series_of
+from hpsearch.data.reading.frames import as_columns, cell_text, from_memory, numpy_spans, series_of
 from hpsearch.data.reading.grid import (
     Finder,
     Grid,
@@ -53,6 +53,7 @@ def _read(source: Any, settings: Settings, finder: Finder, encodings: Sequence[s
     is_file = isinstance(source, str | os.PathLike)
     name = os.fspath(source) if is_file else "the table"
     with within(name):
+        source = as_columns(source)
         read = (
             _read_file(Path(source), settings, finder, encodings)
             if is_file

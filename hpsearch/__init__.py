@@ -10,35 +10,56 @@ from typing import TYPE_CHECKING, Any
 from hpsearch.core.errors import HpsearchError, InputError, SearchError, StorageError
 
 if TYPE_CHECKING:
-    from hpsearch.api import load, run, tune
+    from hpsearch.api import (
+        Outcome,
+        dashboard,
+        delete,
+        load,
+        run,
+        stop,
+        studies,
+        submit,
+        tune,
+        work,
+    )
+    from hpsearch.api import open as open
     from hpsearch.estimators import TunedMLPClassifier, TunedMLPRegressor
     from hpsearch.search_cv.estimator import SearchCV
 
+# Without `open`, so that `import *` does not hide Python's own.
 __all__ = [
     "HpsearchError",
     "InputError",
+    "Outcome",
     "SearchCV",
     "SearchError",
     "StorageError",
     "TunedMLPClassifier",
     "TunedMLPRegressor",
+    "dashboard",
+    "delete",
     "load",
     "run",
+    "stop",
+    "studies",
+    "submit",
     "tune",
+    "work",
 ]
 
-# Imported on first use, so that `hpsearch --help` loads neither NumPy nor scikit-learn.
 _HOMES = {
-    "run": "api",
-    "load": "api",
-    "tune": "api",
     "SearchCV": "search_cv.estimator",
     "TunedMLPClassifier": "estimators",
     "TunedMLPRegressor": "estimators",
 }
 
 
+def __dir__() -> list[str]:
+    return [*__all__, "open"]
+
+
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    """Imports on first use, so that `hpsearch --help` loads neither NumPy nor scikit-learn."""
+    if name not in __dir__():
         raise AttributeError(f"module 'hpsearch' has no attribute {name!r}")
-    return getattr(import_module(f"hpsearch.{_HOMES[name]}"), name)
+    return getattr(import_module(f"hpsearch.{_HOMES.get(name, 'api')}"), name)

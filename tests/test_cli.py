@@ -60,6 +60,19 @@ def test_trials_list_and_delete_work_on_what_is_stored(cli):
     assert [line["study"] for line in cli("list", "--json").json] == ["boston-tpe"]
 
 
+def test_a_reader_that_leaves_is_no_failure(cli, spawn):
+    for source in ("iris", "boston"):
+        cli("submit", source, *QUICK_FLAGS, "--finalists=0")
+    worker = spawn("worker", "--until-idle")
+    worker.stdout.close()
+    worker.stderr.close()
+    assert worker.wait() == 0
+    assert [line["state"] for line in cli("list", "--json").json] == ["done", "done"]
+    trials = spawn("trials", "--csv")
+    trials.stdout.close()
+    assert (trials.stderr.read(), trials.wait()) == ("", 0)
+
+
 def test_delete_asks_first(cli, monkeypatch):
     cli("submit", "iris")
     for answer, status, left in (("", 1, 1), ("n\n", 1, 1), ("y\n", 0, 0)):

@@ -337,7 +337,7 @@ def test_a_worker_takes_studies_in_order_and_outlives_those_that_fail(cli, stora
     }
     cli("stop", "held")
     Path("gone.csv").unlink()
-    reports = cli("worker", "--until-idle", "--json").out.splitlines()
+    reports = cli("worker", "--until-idle", "--json", status=1).out.splitlines()
     assert [json.loads(report)["study"] for report in reports] == ["iris-tpe", "last"]
     lines = cli("list", "--json").json
     assert [line["state"] for line in lines] == ["done", "failed", "failed", "stopped", "done"]

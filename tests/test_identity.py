@@ -101,7 +101,7 @@ def test_the_order_of_the_columns_makes_no_difference():
     first = hpsearch.run(table, target="churn", **QUICK)
     for storage in ("hpsearch.db", "other.db"):
         second = hpsearch.run(table.iloc[:, ::-1], target="churn", storage=storage, **QUICK)
-        assert second.summary.study.name == "table-tpe"
+        assert second.name == "churn-tpe"
         assert (essence(second.trials), second.test) == (essence(first.trials), first.test)
 
 
@@ -164,6 +164,12 @@ def test_format_1_studies_open_with_the_same_numbers_and_reading_changes_nothing
             assert trial.items() >= then.items()
         assert now.items() >= said.items()
     cli("report", *format_1)
+    line = cli("list", "--json").json[0]
+    assert (line["target"], line["test"]["value"]) == (
+        ["churn"],
+        format_1[line["study"]]["test"]["loss"],
+    )
+    assert line["date"] > "2020"
     assert Path("hpsearch.db").read_bytes() == before
 
 

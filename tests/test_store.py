@@ -225,3 +225,13 @@ def test_a_database_in_format_1_gains_its_new_column_when_it_is_written_to(cli, 
     before = stored()
     cli(*SEARCH, "--trials=8")
     assert (stored()[:6], len(stored())) == (before, 8)
+
+
+@pytest.mark.parametrize("spec", ["{", "[]", '{"kind": "binary", "steering": 1}'])
+def test_a_damaged_spec_is_a_clear_error_and_its_study_can_be_deleted(cli, spec):
+    cli("submit", "iris", "boston")
+    sql(f"UPDATE hpsearch_studies SET spec = '{spec}' WHERE stem = 'iris-tpe'")
+    for command in ("list", "best boston-tpe", "submit iris", "worker --until-idle"):
+        assert "study iris-tpe are damaged" in cli(*command.split(), status=1).err
+    cli("delete", "iris-tpe", "--yes")
+    assert [line["study"] for line in cli("list", "--json").json] == ["boston-tpe"]

@@ -190,7 +190,7 @@ def test_a_worker_outlives_code_that_cannot_start_and_follows_an_edit(cli, proje
         Path(f"{name}.toml").write_text(f'command = ["./{name}", "{{x}}"]\nspace.x = "1..99"')
     cli("submit", "crash.py:objective", "headless.toml", "train.toml", *QUICK)
     edit("train", "$1", "-$1")
-    cli("worker", "--until-idle", "--allow-code")
+    cli("worker", "--until-idle", "--allow-code", status=1)
     lines = cli("list", "--json").json
     assert [line["state"] for line in lines] == ["failed", "failed", "stopped", "done"]
     assert "exited with status 3 as it loaded" in lines[0]["error"]

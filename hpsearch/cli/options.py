@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from hpsearch.core.settings import SETTINGS
+from hpsearch.core.settings import SETTINGS, described, settings_of
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -18,12 +18,12 @@ def output(help: str, **more: Any) -> Callable[[Command], Command]:
     return click.option("-o", "--output", type=Path, metavar="FILE", help=help, **more)
 
 
-def settings(*wanted: str) -> Callable[[Command], Command]:
-    """An option for each setting with one of these names or scopes. Those not given are None."""
+def settings(*wanted: str, but: str = "") -> Callable[[Command], Command]:
+    """An option for each of these settings, scopes or commands' settings. Unset, it is None."""
 
     def decorate(command: Command) -> Command:
-        for key, setting in reversed(SETTINGS.items()):
-            if key in wanted or setting.metadata["scope"] in wanted:
+        for key in reversed(settings_of(*wanted)):
+            if key != but:
                 command = _option(key)(command)
         return command
 
@@ -32,9 +32,6 @@ def settings(*wanted: str) -> Callable[[Command], Command]:
 
 def _option(key: str) -> Callable[[Command], Command]:
     default, declared = SETTINGS[key].default, SETTINGS[key].metadata
-    shown = (
-        "" if default is None or default == () or default is False else f"  [default: {default}]"
-    )
     kind: dict[str, Any] = (
         {"is_flag": True, "default": None} if default is False else {"metavar": declared["metavar"]}
     )
@@ -43,6 +40,6 @@ def _option(key: str) -> Callable[[Command], Command]:
         key,
         multiple=declared.get("multiple", False),
         callback=lambda context, option, value: None if value == () else value,
-        help=declared["help"] + shown,
+        help=described(SETTINGS[key]),
         **kind,
     )

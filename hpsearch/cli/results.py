@@ -1,6 +1,6 @@
 """Commands that only read what is stored."""
 
-import sys
+import io
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,7 +8,6 @@ import click
 
 from hpsearch.cli import console, options
 from hpsearch.core.errors import InputError
-from hpsearch.core.files import replacing
 from hpsearch.report.text import aligned
 
 
@@ -53,30 +52,25 @@ def trials(study: str | None, storage: str | None, as_json: bool, as_csv: bool) 
     elif as_csv:
         from hpsearch.data.writing import write_csv
 
-        write_csv(trial_columns(summary), sys.stdout.buffer)
+        write_csv(trial_columns(summary), written := io.BytesIO())
+        console.emit(written.getvalue(), nl=False)
     else:
         columns = trial_columns(summary)
-        click.echo("\n".join(aligned([list(columns), *zip(*columns.values(), strict=True)])))
+        console.emit("\n".join(aligned([list(columns), *zip(*columns.values(), strict=True)])))
 
 
 @click.command("list")
 @options.settings("storage")
 @options.as_json
 def list_studies(storage: str | None, as_json: bool) -> None:
-    """List the studies, with their progress and best validation loss."""
-    from hpsearch.store import records, studies
-    from hpsearch.store.database import Database
-    from hpsearch.store.location import Location
+    """List the studies, with their target, date, progress and scores."""
+    from hpsearch import api
 
-    with Database(Location.of(storage)) as database:
-        lines = [records.progress(database, study) for study in studies.all_studies(database)]
+    listing = api.studies(storage=storage)
     if as_json:
-        console.emit_json(lines)
-        return
-    rows = [[x["study"], x["state"], f"{x['finished']}/{x['budget']}", x["value"]] for x in lines]
-    click.echo("\n".join(aligned([["study", "state", "trials", "best value"], *rows], left=2)))
-    for line in (line for line in lines if line["error"]):
-        click.echo("\n".join(aligned([[f"{line['study']} failed: {line['error']}"]])))
+        console.emit_json(listing)
+    else:
+        console.emit(repr(listing))
 
 
 @click.command()
@@ -88,15 +82,10 @@ def report(
 ) -> None:
     """Write one HTML page that opens offline. Several studies are compared."""
     from hpsearch import api
-    from hpsearch.report.page import render
 
-    if output.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"-o {output}: a report is a web page; end its name with .html")
-    api.protect_tables(output, storage)
     names: list[str | None] = [*dict.fromkeys(studies)]
-    page = render([api.summary_of(name, storage, threshold) for name in names or [None]])
-    with replacing(output) as scratch:
-        scratch.write_text(page, encoding="utf-8")
+    summaries = [api.summary_of(name, storage, threshold) for name in names or [None]]
+    api.report(summaries, output, storage)
     console.say(f"Wrote {output}.")
 
 
@@ -118,16 +107,9 @@ def report(
 @options.settings("storage")
 def dashboard(port: int, host: str, storage: str | None) -> None:
     """Serve optuna-dashboard on this storage."""
-    from hpsearch.store import studies
-    from hpsearch.store.database import Database
-    from hpsearch.store.location import Location
+    from hpsearch import api
 
-    with Database(Location.of(storage)) as database:
-        if not database.is_ready:
-            studies.find(database, None)  # says that there is none
-    from hpsearch.store.dashboard import server
-
-    with server(database.location, host, port) as listening, suppress(KeyboardInterrupt):
+    with api.dashboard_server(storage, host, port) as listening, suppress(KeyboardInterrupt):
         click.echo(f"Dashboard at http://{host}:{listening.server_port}/ (Ctrl-C ends it)")
         listening.serve_forever()
 
@@ -135,15 +117,20 @@ def dashboard(port: int, host: str, storage: str | None) -> None:
 @click.command()
 @options.study
 @options.output("Ends in .safetensors, .pt2, .onnx or .toml.", required=True)
+@click.option("--raw", is_flag=True, help="Make an ONNX graph that takes the table's own columns.")
 @options.settings("threshold", "network", "storage")
 def export(
-    study: str | None, output: Path, threshold: str | None, network: str | None, storage: str | None
+    study: str | None,
+    output: Path,
+    raw: bool,
+    threshold: str | None,
+    network: str | None,
+    storage: str | None,
 ) -> None:
     """Write the model, or the study file that repeats the run."""
     from hpsearch import api
 
-    api.protect_tables(output, storage)
-    api.export(api.summary_of(study, storage, threshold), output, network)
+    api.export(api.summary_of(study, storage, threshold), output, storage, network, raw)
     console.say(f"Wrote {output}.")
 
 

@@ -8,12 +8,12 @@ import click
 
 from hpsearch.cli import console, options, queue
 from hpsearch.cli.sources import check_once, for_each
-from hpsearch.core.settings import CUSTOM, MACHINE, NETWORKS_ONLY, READING, STUDY, TABLE
+from hpsearch.report.meter import watch
 
 
 @click.command()
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
-@options.settings(STUDY, NETWORKS_ONLY, TABLE, READING, MACHINE)
+@options.settings("run")
 @options.as_json
 def run(sources: tuple[str, ...], as_json: bool, **given: Any) -> int:
     """Run or resume a study, and report it.
@@ -27,7 +27,7 @@ def run(sources: tuple[str, ...], as_json: bool, **given: Any) -> int:
     def run_one(source: str) -> None:
         request = parse_request(source, given)
         with redirect_stdout(sys.stderr):  # what the user's own network prints
-            summary = console.watch(api.events(request, api.network_of(request, source)))
+            summary = watch(api.events(request, api.network_of(request, source)))
         console.emit_report(summary, as_json)
 
     return for_each(sources, run_one)
@@ -35,7 +35,7 @@ def run(sources: tuple[str, ...], as_json: bool, **given: Any) -> int:
 
 @click.command()
 @click.argument("words", metavar="OBJECTIVE | -- COMMAND...", nargs=-1, required=True)
-@options.settings(STUDY, CUSTOM, "jobs", "cluster", "storage")
+@options.settings("tune", but="space")
 @options.as_json
 def tune(words: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """Run or resume a study of your own code, and report it.
@@ -52,9 +52,7 @@ def tune(words: tuple[str, ...], as_json: bool, **given: Any) -> None:
         if is_command
         else parse_request(words[0], given, "objective")
     )
-    console.emit_report(
-        console.watch(api.events(request, api.network_of(request, words[0]))), as_json
-    )
+    console.emit_report(watch(api.events(request, api.network_of(request, words[0]))), as_json)
 
 
 COMMANDS = (run, tune, *queue.COMMANDS)

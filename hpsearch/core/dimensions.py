@@ -3,10 +3,10 @@
 import math
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from numbers import Integral, Number
+from numbers import Integral, Number, Real
 from typing import Any, NamedTuple
 
 from hpsearch.core import values
@@ -180,12 +180,33 @@ def parse_dimension(given: Any, kind: Hyperparameter | None = None) -> Dimension
         return _parse_range(kind, *given.split("..", 1))
     if isinstance(given, str):
         given = [item for item in given.split(",") if item.strip()]
-    items = given if isinstance(given, list | tuple | range) else [given]
-    if not items:
+    if not (items := _listed(given)):
         raise InputError("has no values; give one, a list, or a range such as 1..3")
     distinct = tuple(dict.fromkeys(map(kind.parse, items)))
     is_numeric = all(type(value) in (int, float) for value in distinct)
     return Choice(tuple(sorted(distinct)) if is_numeric else distinct)
+
+
+def refuse_a_pair(given: Any) -> None:
+    """Other libraries write a range as `(1, 10)` or `(1e-4, 1e-1, "log-uniform")`."""
+    if not isinstance(given, tuple) or len(given) < 2:
+        return
+    has_ends = all(isinstance(end, Real) and not isinstance(end, bool) for end in given[:2])
+    if has_ends and all(isinstance(word, str) for word in given[2:]):
+        low, high = given[:2]
+        raise InputError(
+            f'{given!r} could be a range or a list; write "{low}..{high}" or [{low}, {high}]'
+        )
+
+
+def _listed(given: Any) -> Sequence[Any]:
+    refuse_a_pair(given)
+    if hasattr(given, "rvs") or hasattr(given, "to_external_repr"):  # SciPy's, or Optuna's
+        raise InputError('takes no distribution; write a range such as "1e-4..1e-1", or a list')
+    if isinstance(given, Set):
+        return sorted(given, key=repr)  # its own order differs between processes
+    plain = given.tolist() if hasattr(given, "tolist") else given
+    return plain if isinstance(plain, list | tuple | range) else [plain]
 
 
 def _parse_range(kind: Hyperparameter, start: str, end: str) -> Dimension:

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,14 @@ class Request:
     source: Any
     settings: Settings
     name: str  # the study's, before any suffix that keeps it apart from others
+    is_named_in_file: bool = False  # such a name stands for a job, which new data may repeat
+
+    def name_for(self, targets: Sequence[str]) -> str | None:
+        """A table in memory has no name to give its study, so its targets give theirs."""
+        if self.settings.study or self.options().get("source") != IN_MEMORY:
+            return None
+        words = re.findall(r"\w+", " ".join(targets).lower()[:40])
+        return "-".join([*words, self.settings.sampler]) if words else None
 
     @property
     def network_name(self) -> str | None:
@@ -83,7 +91,8 @@ def parse_request(source: Any, options: Mapping[str, Any], key: str = "source") 
             )
         in_file = ({} if "source" in in_file else {"directory": "."}) | in_file
         request = parse_options(with_paths(in_file, lambda p: str(path.parent / p)), options)
-    return replace(request, name=request.settings.study or path.stem)
+    is_named = "study" in in_file and options.get("study") is None
+    return replace(request, name=request.settings.study or path.stem, is_named_in_file=is_named)
 
 
 def parse_options(stored: Mapping[str, Any], overrides: Mapping[str, Any]) -> Request:

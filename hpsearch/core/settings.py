@@ -1,12 +1,14 @@
 """Every setting of a run, declared once.
 
 The command-line option, the study-file key, the Python argument and the help all come from here.
+After a change, run scripts/make_keywords.py.
 """
 
 import re
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import Field, dataclass, field, fields
+from os import PathLike
+from typing import Any, Literal
 
 from hpsearch.core import values
 from hpsearch.core.config import HYPERPARAMETERS, NETWORKS
@@ -26,6 +28,17 @@ ENGINES = ("auto", "compiled", "torch", "packed")
 STUDY, NETWORKS_ONLY, CUSTOM = "study", "networks", "custom"
 TABLE, READING, MACHINE = "table", "reading", "machine"
 
+# The scopes and single settings that each command takes.
+_TAKEN = {
+    "run": (STUDY, NETWORKS_ONLY, TABLE, READING, MACHINE),
+    "tune": (STUDY, CUSTOM, "space", "jobs", "cluster", "storage"),
+    "submit": (STUDY, NETWORKS_ONLY, CUSTOM, TABLE, READING, "storage", "jobs"),
+    "worker": (MACHINE, "network"),
+}
+# What Python may give, where that is not the setting's own type, is declared as `takes`.
+_PATH, _NAMES = str | PathLike[str], str | int | Sequence[str | int]
+_DIMENSIONS = Mapping[str, Any]
+
 
 def _setting(
     default: Any, parse: values.Parser, metavar: str, help: str, scope: str = STUDY, **more: Any
@@ -34,8 +47,11 @@ def _setting(
     return field(default=default, metadata=metadata)
 
 
-def _choice(default: Any, what: str, names: Iterable[str], help: str, scope: str = STUDY) -> Any:
-    return _setting(default, values.one_of(what, names), "|".join(names), help, scope)
+def _choice(
+    default: Any, what: str, names: tuple[str, ...], help: str, scope: str = STUDY, **more: Any
+) -> Any:
+    more = {"takes": Literal[names]} | more
+    return _setting(default, values.one_of(what, names), "|".join(names), help, scope, **more)
 
 
 def _dimensions(given: Any, is_custom: bool = False) -> tuple[tuple[str, Dimension], ...]:
@@ -98,13 +114,16 @@ class Settings:
     trials: int | None = _setting(None, values.whole(1, 10**7), "N",
         "The study's total over all runs.  [default: 100; a grid's size; strong takes fewer]")
     time: float | None = _setting(None, values.duration, "90s",
-        "Start no trial after this long, then finish and report.")
+        "Start no trial after this long, then finish and report.", takes=float | str)
     param: tuple[tuple[str, Dimension], ...] = _setting((), _dimensions, "NAME=VALUES",
-        "Replace a dimension: units=10,20,50 or lr=1e-4..1e-1 or depth=2.", multiple=True)
+        "Replace a dimension: units=10,20,50 or lr=1e-4..1e-1 or depth=2.", multiple=True,
+        takes=_DIMENSIONS | str | Sequence[str])
     space: str | None = _choice(None, "space", ("strong", "core", "wide"),
         "strong tunes a network made for tables; core, a plain one's units, lr, depth and "
         "optimizer; wide, all of the plain one.  [default: strong, or core for the three tasks]",
-        NETWORKS_ONLY)
+        NETWORKS_ONLY, takes=_DIMENSIONS | str,
+        in_python="Or a dict of dimensions, such as {'lr': '1e-4..1e-1', 'depth': [1, 2]}, which "
+        "is all that your own objective takes.")
     folds: int | None = _setting(None, values.whole(1, 100), "K",
         "Validation folds; 1 is one 80/20 split.  [default: by the space and the table]",
         NETWORKS_ONLY)
@@ -118,11 +137,11 @@ class Settings:
         NETWORKS_ONLY)
     threshold: str | None = _setting(None, values.threshold_rule, "RULE",
         "For two classes: a probability, f1, recall=0.9, precision=0.9 or cost=FP:FN.  "
-        "[default: 0.5]",
-        NETWORKS_ONLY)
+        "[default: 0.5]", NETWORKS_ONLY, takes=float | str)
     metric: str | None = _setting(None, values.one_of("metric", METRICS), "NAME",
         "What ranks the trials, weights the ensemble and decides the verdict: "
-        f"{', '.join(METRICS)}.  [default: the loss]", NETWORKS_ONLY)
+        f"{', '.join(METRICS)}.  [default: the loss]", NETWORKS_ONLY,
+        takes=Literal[tuple(METRICS)])
     loss: str | None = _setting(None, parse_loss, "NAME",
         "What a numeric target is trained on: mse, mae, msle, poisson, tweedie=1.5 or "
         "quantile=0.9.  [default: mse, or the one that suits --metric]", NETWORKS_ONLY)
@@ -139,26 +158,29 @@ class Settings:
         "Your own network: build(params, inputs, outputs) returns an nn.Module.", NETWORKS_ONLY)
 
     direction: str = _setting("minimize", _directions, "minimize|maximize[,...]",
-        "Of the value, or of each of several.", CUSTOM)
+        "Of the value, or of each of several.", CUSTOM, takes=str | Sequence[str])
     timeout: float | None = _setting(None, values.duration, "10m",
-        "Fail a trial that runs for longer.", CUSTOM)
+        "Fail a trial that runs for longer.", CUSTOM, takes=float | str)
     directory: str | None = _setting(None, values.text, "FOLDER",
-        "Where the code runs.  [default: here, or beside the study file]", CUSTOM)
+        "Where the code runs.  [default: here, or beside the study file]", CUSTOM, takes=_PATH)
 
     target: tuple[str, ...] = _setting((), values.texts, "COL[,COL]",
-        "The columns to predict: names, or 1-based positions.", TABLE, multiple=True)
+        "The columns to predict: names, or 1-based positions.", TABLE, multiple=True, takes=_NAMES)
     test: Any = _setting(None, lambda table: table, "FILE", "A table of test rows.", TABLE)
     holdout: float = _setting(0.2, values.share, "SHARE",
         "The share of rows held back for the test, without --test.", TABLE)
     drop: tuple[str, ...] = _setting((), values.texts, "COLS",
-        "Columns to leave out.", TABLE, multiple=True)
+        "Columns to leave out.", TABLE, multiple=True, takes=_NAMES)
     column: tuple[tuple[str, str], ...] = _setting((), _column_kinds, "NAME=KIND",
-        "Say what a column is: number, category, date or id.", TABLE, multiple=True)
+        "Say what a column is: number, category, date or id.", TABLE, multiple=True,
+        takes=Mapping[str, str] | str | Sequence[str])
     all_columns: bool = _setting(False, values.flag, "",
         "Use every column as an input, even those that look like ids.", TABLE)
-    kind: str | None = _choice(None, "kind", KINDS, "[default: inferred from the target]", TABLE)
+    kind: str | None = _choice(None, "kind", KINDS,
+        "What sort of target it is.  [default: inferred]", TABLE)
     positive: str | None = _setting(None, values.text, "CLASS",
-        "Of two classes, the one to detect.  [default: yes, true, 1 or the rarer]", TABLE)
+        "Of two classes, the one to detect.  [default: yes, true, 1 or the rarer]", TABLE,
+        takes=str | float)
     weight: str | None = _setting(None, values.text, "COL",
         "How much each row counts, in training, validation and the test.", TABLE)
     group: str | None = _setting(None, values.text, "COL",
@@ -167,7 +189,8 @@ class Settings:
         "Validate and test on the rows that come later by this column.", TABLE)
 
     missing: tuple[str, ...] = _setting((), values.texts, "VALUE",
-        "A value that stands for missing, such as -200.", READING, multiple=True)
+        "A value that stands for missing, such as -200.", READING, multiple=True,
+        takes=str | float | Sequence[str | float])
     encoding: str = _setting("utf-8", values.text, "NAME", "A text file's encoding.", READING)
     separator: str | None = _setting(None, str, "CHAR",
         "A text file's separator, or tab or space.  [default: inferred]", READING)
@@ -188,7 +211,7 @@ class Settings:
     cluster: str | None = _setting(None, values.text, "ADDRESS",
         "Train on the Dask cluster with this scheduler.", MACHINE)
     storage: str | None = _setting(None, values.text, "PATH|URL",
-        "The database.  [default: $HPSEARCH_STORAGE, or hpsearch.db]", MACHINE)
+        "The database.  [default: $HPSEARCH_STORAGE, or hpsearch.db]", MACHINE, takes=_PATH)
 
     is_custom: bool = False  # whether they are for the user's own objective
     given: frozenset[str] = frozenset()  # the keys that the user set, even if to their defaults
@@ -207,6 +230,18 @@ class Settings:
 
 # By public name: Python alone needs the underscore of `from_`.
 SETTINGS = {each.name.rstrip("_"): each for each in fields(Settings) if each.metadata}
+
+
+def settings_of(*wanted: str) -> list[str]:
+    """The keys of the settings that have these names or scopes, or that these commands take."""
+    names = {name for each in wanted for name in _TAKEN.get(each, [each])}
+    return [key for key, each in SETTINGS.items() if names & {key, each.metadata["scope"]}]
+
+
+def described(setting: Field[Any]) -> str:
+    """Its help, with its default."""
+    is_unset = setting.default is None or setting.default is False or setting.default == ()
+    return setting.metadata["help"] + ("" if is_unset else f"  [default: {setting.default}]")
 
 
 def parse_settings(options: Mapping[str, Any], base: Settings | None = None) -> Settings:

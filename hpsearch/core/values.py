@@ -72,6 +72,8 @@ def text(value: Any) -> str:
 
 
 def texts(value: Any) -> tuple[str, ...]:
+    if getattr(value, "ndim", 0):
+        raise InputError(f"takes names or a list of them, not a {type(value).__name__}")
     return tuple(map(text, value if isinstance(value, list | tuple) else [value]))
 
 

@@ -109,6 +109,12 @@ def add_trials(
     return ids
 
 
+def delete_trials(connection: Connection, ids: Any) -> None:
+    """`ids` is a list, or a query for one."""
+    for table in (*_OF_TRIAL, tables.trials):
+        connection.execute(table.delete().where(table.c.trial_id.in_(ids)))
+
+
 def set_running(connection: Connection, ids: Iterable[int], running: bool) -> None:
     """Mark unfinished trials as started now, or as waiting for a process to take them."""
     change = {"state": "RUNNING", "datetime_start": _now()} if running else {"state": "WAITING"}
@@ -194,9 +200,8 @@ def _insert(connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]
 
 def _delete_contents(connection: Connection, study_id: int) -> None:
     ids = select(tables.trials.c.trial_id).where(tables.trials.c.study_id == study_id)
-    for table in _OF_TRIAL:
-        connection.execute(table.delete().where(table.c.trial_id.in_(ids)))
-    for table in (tables.trials, *_OF_STUDY):
+    delete_trials(connection, ids)
+    for table in _OF_STUDY:
         connection.execute(table.delete().where(table.c.study_id == study_id))
 
 

@@ -1,12 +1,27 @@
 """Studies as Optuna's own objects."""
 
+from typing import Any, NoReturn
+
 import optuna
 
+from hpsearch.core.errors import InputError
 from hpsearch.store.location import Location
 
 
+class _StudyToRead(optuna.Study):
+    """Trials that Optuna added would have no place in hpsearch's own records."""
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise InputError(
+            f"only hpsearch adds trials to {self.study_name}; for more, run it again with a larger "
+            "trials=, and to try values of your own, list them in space= for a new study"
+        )
+
+    optimize = ask = enqueue_trial = add_trial = add_trials = _refuse
+
+
 def load_study(location: Location, name: str) -> optuna.Study:
-    return optuna.load_study(study_name=name, storage=cached_storage(location))
+    return _StudyToRead(name, cached_storage(location))
 
 
 def cached_storage(location: Location) -> optuna.storages.BaseStorage:

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
+from datetime import UTC
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from hpsearch.core.dimensions import dimension_from
 from hpsearch.core.network_spec import NetworkSpec
 from hpsearch.core.trial import COMPLETE, UNFINISHED, Details, Record, Result
 from hpsearch.core.verdict import Verdict
-from hpsearch.store import leases, studies
+from hpsearch.store import leases, optuna_schema, studies
 from hpsearch.store.database import Database
 from hpsearch.store.schema import claims, models, trials
 from hpsearch.store.studies import Study
@@ -108,10 +109,30 @@ def progress(database: Database, study: Study) -> dict[str, Any]:
             "loss": loss,
             "val_loss": best if _ranked_by_loss(study) else None,
             "value": best,
+            "target": study.about.get("target"),
+            "date": _date(connection, study),
+            "test": _test_score(connection, study),
             "error": study.error,
         }
 
     return database.read(work)
+
+
+def _date(connection: Connection, study: Study) -> str | None:
+    """When its latest trial ended."""
+    theirs = optuna_schema.trials.c
+    mine = theirs.study_id == studies.optuna_id(study)
+    ended = connection.scalar(select(func.max(theirs.datetime_complete)).where(mine))
+    return ended.replace(tzinfo=UTC).isoformat(timespec="seconds") if ended else None
+
+
+def _test_score(connection: Connection, study: Study) -> dict[str, Any] | None:
+    stored = connection.scalar(select(models.c.verdict).where(models.c.study == study.id))
+    if not isinstance(study.spec, NetworkSpec) or "test" not in (
+        verdict := json.loads(stored or "{}")
+    ):
+        return None
+    return {"measure": study.spec.loss, "value": verdict["test"]["loss"]}
 
 
 def _state(connection: Connection, study: Study) -> str:

@@ -2,22 +2,25 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Row, bindparam, func, select
+from sqlalchemy import Connection, Row, ScalarSelect, bindparam, func, select
 
 from hpsearch.core.errors import HpsearchError, InputError, StorageError, unknown
-from hpsearch.core.request import Options, with_paths
+from hpsearch.core.request import IN_MEMORY, Options, with_paths
 from hpsearch.core.spec import CODE, DATA, Spec
 from hpsearch.store import mirror, optuna_schema, schema
 from hpsearch.store.database import Database
 from hpsearch.store.location import Location
 from hpsearch.store.migration import spec_from
 from hpsearch.store.schema import studies
+
+T = TypeVar("T")
 
 # PAUSED is what Ctrl-C leaves: no worker takes it up, but unlike STOPPED it halts nobody else.
 OPEN, PAUSED, STOPPED, DONE, FAILED = "open", "paused", "stopped", "done", "failed"
@@ -51,6 +54,7 @@ class Draft:
     """A study as a command describes it."""
 
     name: str
+    stem: str  # by which the same command finds it again
     exact_name: bool  # whether the user gave it
     resumes: str | None  # the id of the study that it was matched with, if any
     spec: Spec
@@ -68,13 +72,15 @@ def all_studies(database: Database) -> list[Study]:
 def find(database: Database, name: str | None) -> Study:
     """The study of that name, or else the one last run."""
     stored = {study.name: study for study in all_studies(database)}
-    if not stored:
-        raise InputError(f"{database.location.name} holds no hpsearch study; run one first")
-    if name is None:
+    if name is None and stored:
         return max(stored.values(), key=lambda study: study.last_run)
-    if name not in stored:
-        raise unknown("study", name, stored)
-    return stored[name]
+    return _named(database, name, stored, _by_stem(stored.values()))
+
+
+def id_of(database: Database, name: str) -> str:
+    """Of the study of just that name, even if it is damaged."""
+    names = database.read(_names) if database.is_ready else {}
+    return _named(database, name, {name: id for id, name in names.items()}, {})
 
 
 def successor(study: Study, stored: list[Study]) -> Study | None:
@@ -155,10 +161,11 @@ def set_status(database: Database, study: Study, status: str, error: str | None 
     database.write(lambda connection: update(connection, study.id, status=status, error=error))
 
 
-def delete(database: Database, study: Study) -> None:
+def delete(database: Database, id: str) -> None:
     def work(connection: Connection) -> None:
-        mirror.delete_study(connection, link(connection, study).study_id)
-        _forget(connection, [study.id])
+        if found := connection.execute(_LINK, {"id": json.dumps(id)}).first():
+            mirror.delete_study(connection, found.study_id)
+        _forget(connection, [id])
 
     database.write(work)
 
@@ -177,26 +184,77 @@ def link(connection: Connection, study: Study) -> Row[Any]:
     return found
 
 
-def _studies(connection: Connection, database: Database) -> list[Study]:
+def optuna_id(study: Study) -> ScalarSelect[int]:
+    """The id of Optuna's study, for use in a query. It is null once that is deleted."""
+    query = _LINKS.where(_attributes.c.value_json == json.dumps(study.id))
+    return query.with_only_columns(optuna_schema.studies.c.study_id).limit(1).scalar_subquery()
+
+
+def _named(
+    database: Database, name: str | None, named: Mapping[str, T], aliases: Mapping[str, T]
+) -> T:
+    if not named:
+        raise InputError(f"{database.location.name} holds no hpsearch study; run one first")
+    if name is None or name not in (known := {**aliases, **named}):
+        raise unknown("study", name, named)
+    return known[name]
+
+
+def _by_stem(stored: Iterable[Study]) -> dict[str, Study]:
+    """Studies of tables in memory are named for their targets, and also answer to `table-tpe`."""
+    lines = defaultdict[str, list[Study]](list)
+    for study in stored:
+        if study.options.get("source") == IN_MEMORY:
+            lines[study.stem].append(study)
+    return {
+        n: s for stem, line in lines.items() for n, s in zip(_numbered(stem), line, strict=False)
+    }
+
+
+def _numbered(name: str) -> Iterator[str]:
+    return (name if n == 1 else f"{name}-{n}" for n in count(1))
+
+
+def _names(connection: Connection) -> dict[str, str]:
+    """By id."""
     names: dict[str, str] = {}
     for found in connection.execute(_LINKS):
-        names.setdefault(found.value_json, found.study_name)
-    return [
-        Study(
-            id=row.id,
-            name=names[json.dumps(row.id)],
-            stem=row.stem,
-            spec=spec_from(json.loads(row.spec), json.loads(row.options)),
-            options=with_paths(json.loads(row.options), database.location.found_path),
-            about=json.loads(row.about),
-            budget=row.budget,
-            status=row.status,
-            error=row.error,
-            last_run=row.last_run,
+        names.setdefault(found.value_json.strip('"'), found.study_name)
+    return names
+
+
+def _studies(connection: Connection, database: Database) -> list[Study]:
+    names, rows = (
+        _names(connection),
+        connection.execute(select(studies).order_by(studies.c.position)).all(),
+    )
+    return [_study(row, names[row.id], database.location) for row in rows if row.id in names]
+
+
+def _study(row: Row[Any], name: str, location: Location) -> Study:
+    try:
+        options, about = json.loads(row.options), json.loads(row.about)
+        spec, options = (
+            spec_from(json.loads(row.spec), options),
+            with_paths(options, location.found_path),
         )
-        for row in connection.execute(select(studies).order_by(studies.c.position))
-        if json.dumps(row.id) in names
-    ]
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise StorageError(
+            f"{location.name}: the stored settings of study {name} are damaged; "
+            "restore the database from a copy, or remove the study with hpsearch delete"
+        ) from None
+    return Study(
+        row.id,
+        name,
+        row.stem,
+        spec,
+        options,
+        about,
+        row.budget,
+        row.status,
+        row.error,
+        row.last_run,
+    )
 
 
 def _match(stored: list[Study], draft: Draft) -> Study | None:
@@ -206,7 +264,7 @@ def _match(stored: list[Study], draft: Draft) -> Study | None:
         return by_id[draft.resumes]
     for study in stored:
         names = (study.name,) if draft.exact_name else (study.name, study.stem)
-        if draft.name in names and not study.spec.differences(draft.spec):
+        if draft.stem in names and not study.spec.differences(draft.spec):
             return study
         if draft.exact_name and draft.name in names:
             raise InputError(
@@ -222,15 +280,17 @@ def _create(connection: Connection, draft: Draft, alive: set[str]) -> str:
         raise InputError(
             f"{draft.name} is an Optuna study that hpsearch did not make; choose another --study"
         )
-    names = (draft.name if n == 1 else f"{draft.name}-{n}" for n in count(1))
-    name, id = next(name for name in names if name not in taken), os.urandom(8).hex()
+    name, id = (
+        next(name for name in _numbered(draft.name) if name not in taken),
+        os.urandom(8).hex(),
+    )
     # What remains of studies that were deleted through Optuna goes now.
     _forget(connection, [id for id in connection.scalars(select(studies.c.id)) if id not in alive])
     row = {
         "id": id,
         "study_id": mirror.create_study(connection, name, id, draft.spec.goals),
         "position": 1 + (connection.scalar(select(func.max(studies.c.position))) or 0),
-        "stem": draft.name,
+        "stem": draft.stem,
         "spec": json.dumps(draft.spec.to_json()),
     }
     blank = {"last_run": 0, "options": "{}", "about": "{}", "budget": 0, "status": OPEN}

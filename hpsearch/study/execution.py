@@ -1,5 +1,6 @@
 """Running one study in this process: the search, its conclusion, and the summary."""
 
+import logging
 import math
 import time
 from collections.abc import Generator
@@ -13,10 +14,12 @@ from hpsearch.report.summary import Summary
 from hpsearch.search.experiment import Conclusion
 from hpsearch.search.runner import Runner
 from hpsearch.search.workers.pool import Pool
-from hpsearch.store import studies
+from hpsearch.store import foreign, studies
 from hpsearch.store.database import Database
 from hpsearch.store.ledger import Ledger
 from hpsearch.study.plan import Plan
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,8 @@ def execute_study(database: Database, study: studies.Study, plan: Plan, pool: Po
     except SearchError as error:
         studies.set_status(database, study, studies.FAILED, str(error))
         raise
+    if complaint := foreign.clear_queue(database, study) or foreign.obstacle(database, study):
+        log.warning("%s", complaint)
     yield summary
 
 

@@ -74,9 +74,10 @@ class Change:
         is_same_file = file is None or (file and file == _file(self.wanted))
         return bool(is_same_file and self._differences.keys() == {DATA} and not self.settings)
 
-    def require_a_successor(self, queued: bool) -> None:
+    def require_a_successor(self, queued: bool, takes_new_data: bool) -> None:
         """A study that was asked for by name gives way to a new one only where it cannot go on."""
-        if self.is_our_doing or (queued and self._differences.keys() == {CODE}):
+        is_refreshed = takes_new_data and self._differences.keys() == {DATA} and not self.settings
+        if self.is_our_doing or is_refreshed or (queued and self._differences.keys() == {CODE}):
             return
         if queued:
             raise InputError("its data has changed since it was submitted; submit it again")

@@ -12,7 +12,7 @@ from hpsearch.core.request import Request
 from hpsearch.core.spec import Spec
 from hpsearch.core.trial import ranked
 from hpsearch.search.experiment import Drafter, Experiment
-from hpsearch.store import records, studies
+from hpsearch.store import foreign, records, studies
 from hpsearch.store.database import Database
 from hpsearch.study.matching import Change, candidates, with_stored_options
 
@@ -49,7 +49,7 @@ class Plan:
             request = with_stored_options(request, earlier[0]) if earlier and is_named else request
         plan = cls._matched(request, earlier, drafter(request))
         if plan.change and (is_named or queued):
-            plan.change.require_a_successor(queued)
+            plan.change.require_a_successor(queued, request.is_named_in_file)
         plan.experiment.check()
         if (
             request.settings.trials is None
@@ -90,39 +90,57 @@ class Plan:
 
     def enter(self, database: Database, queued: bool = False) -> studies.Study:
         """Open the study, creating it if it is new. A `queued` one keeps its budget and status."""
+        if self.resumes:
+            self._refuse_foreign_trials(database, self.resumes)
         if queued and self.resumes:
             return studies.adopt(database, self.resumes, self.spec)
-        settings, change, spec = self.request.settings, self.change, self.spec
-        starts: list[Params] = []
-        if settings.from_ and not self.resumes:
-            starts = _best_params(database, studies.find(database, settings.from_))
-            if not starts:
-                raise InputError(
-                    f"--from {settings.from_}: that study has no complete trial yet; run it first"
-                )
-        is_successor = queued or (change is not None and change.is_our_doing)
-        if change and is_successor:
+        change = self.change
+        is_continued = queued or (change is not None and change.is_our_doing)
+        starts = self._starts_from(database)
+        # New data takes none from the last study: the rows that chose them may now be test rows.
+        if change and is_continued:
             starts += _best_params(database, change.study)
-            spec = replace(spec, follows=change.study.id)
-        if starts:
-            spec = replace(spec, starts=spec.space.distinct([*starts, *spec.starts]))
-        draft = studies.Draft(
-            name=change.study.stem if change and is_successor else self.request.name,
-            exact_name=settings.study is not None and not change,
-            resumes=self.resumes.id if self.resumes else None,
-            spec=spec,
-            options=self.request.options(),
-            about=self.experiment.about(),
-            budget=self.budget,
-            exact_budget=settings.trials is not None,
-        )
-        study = studies.enter(database, draft)
+        follows = change.study if change and (is_continued or self.request.settings.study) else None
+        study = studies.enter(database, self._draft(starts, follows))
         if change:
             level = logging.INFO if change.settings else logging.WARNING
-            log.log(level, "%s.", change.announcement(study, bool(starts and is_successor)))
-            if is_successor:
+            log.log(level, "%s.", change.announcement(study, bool(starts and is_continued)))
+            if is_continued:
                 studies.pause(database, change.study)  # or workers would take it up for ever
         return study
+
+    def _refuse_foreign_trials(self, database: Database, study: studies.Study) -> None:
+        goes_on = self.budget > study.budget or study.status != studies.DONE
+        if complaint := foreign.clear_queue(database, study):
+            raise InputError(complaint)
+        if goes_on and (complaint := foreign.obstacle(database, study)):
+            raise InputError(complaint)
+
+    def _starts_from(self, database: Database) -> list[Params]:
+        if self.resumes or not (name := self.request.settings.from_):
+            return []
+        if not (starts := _best_params(database, studies.find(database, name))):
+            raise InputError(f"--from {name}: that study has no complete trial yet; run it first")
+        return starts
+
+    def _draft(self, starts: list[Params], follows: studies.Study | None) -> studies.Draft:
+        request, spec, about = self.request, self.spec, self.experiment.about()
+        if follows:
+            spec = replace(spec, follows=follows.id)
+        if starts:
+            spec = replace(spec, starts=spec.space.distinct([*starts, *spec.starts]))
+        stem = follows.stem if follows else request.name
+        return studies.Draft(
+            name=request.name_for(about.get("target", ())) or stem,
+            stem=stem,
+            exact_name=request.settings.study is not None and not self.change,
+            resumes=self.resumes.id if self.resumes else None,
+            spec=spec,
+            options=request.options(),
+            about=about,
+            budget=self.budget,
+            exact_budget=request.settings.trials is not None,
+        )
 
 
 def _best_params(database: Database, study: studies.Study) -> list[Params]:

@@ -1,0 +1,32 @@
+"""The one way in, for Python, the command line and the estimators."""
+
+from hpsearch.api.calls import run, submit, tune, work
+from hpsearch.api.outcome import Outcome, open
+from hpsearch.api.outputs import export, protect_tables, report
+from hpsearch.api.queue import enqueue, work_through
+from hpsearch.api.running import events, network_of, plan_of
+from hpsearch.api.stored import dashboard, dashboard_server, delete, load, stop, studies, summary_of
+
+__all__ = [
+    "Outcome",
+    "dashboard",
+    "dashboard_server",
+    "delete",
+    "enqueue",
+    "events",
+    "export",
+    "load",
+    "network_of",
+    "open",
+    "plan_of",
+    "protect_tables",
+    "report",
+    "run",
+    "stop",
+    "studies",
+    "submit",
+    "summary_of",
+    "tune",
+    "work",
+    "work_through",
+]

@@ -1,0 +1,90 @@
+"""Writing a study's model, study file or page, and never over its data."""
+
+import logging
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hpsearch.api.stored import Storage, model_of
+from hpsearch.core.errors import InputError, unknown
+from hpsearch.core.files import file_digest, replacing
+from hpsearch.core.request import IN_MEMORY, study_file, with_paths
+from hpsearch.engine.custom import resolve
+from hpsearch.engine.network import Build
+from hpsearch.model import file
+from hpsearch.model.model import Model
+
+if TYPE_CHECKING:
+    from hpsearch.report.summary import Summary
+
+_EXPORTS = (".safetensors", ".pt2", ".onnx", ".toml")
+
+log = logging.getLogger(__name__)
+
+
+def export(
+    summary: "Summary",
+    path: Path,
+    storage: Storage,
+    network: str | Build | None = None,
+    raw: bool = False,
+) -> None:
+    """Write the model or the study file, by the extension of `path`."""
+    protect_tables(path, storage)
+    suffix = path.suffix.lower()
+    if suffix not in _EXPORTS:
+        raise unknown("export format", suffix, _EXPORTS)
+    if raw and suffix != ".onnx":
+        raise InputError(f"{path}: --raw is for a .onnx file")
+    with replacing(path) as scratch:
+        if suffix == ".toml":
+            scratch.write_text(_study_file(summary, path), encoding="utf-8")
+        elif suffix == ".safetensors":
+            scratch.write_bytes(file.to_bytes(model_of(summary)))
+        else:
+            model = file.with_network(model_of(summary), resolve(network))
+            from hpsearch.model.ensemble import save_onnx, save_program
+
+            if suffix == ".onnx":
+                save_onnx(model, scratch, raw)
+            else:
+                save_program(model, scratch)
+
+
+def report(summaries: Sequence["Summary"], path: Path, storage: Storage) -> None:
+    """Write the page of the first study, with the others beside it."""
+    from hpsearch.report.page import render
+
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path}: a report is a web page; end its name with .html")
+    protect_tables(path, storage)
+    page = render(summaries)
+    with replacing(path) as scratch:
+        scratch.write_text(page, encoding="utf-8")
+
+
+def protect_tables(output: Path, storage: Storage, model: Model | None = None) -> None:
+    """Refuse an output that would replace the database, or a table that a study or `model` read."""
+    if not output.is_file():
+        return
+    from hpsearch.store.location import Location
+    from hpsearch.store.studies import peek
+
+    location = Location.of(storage)
+    read = [study.options.get(key) for study in peek(location) for key in ("source", "test")]
+    paths = (Path(path) for path in [location.path, *read] if path)
+    is_read = any(path.is_file() and path.samefile(output) for path in paths)
+    if is_read or (model and model.table and model.table == file_digest(output)):
+        raise InputError(f"{output} would replace a study's own data; choose another name")
+
+
+def _study_file(summary: "Summary", path: Path) -> str:
+    if summary.study.options.get("objective") == IN_MEMORY:
+        raise InputError("a study file cannot hold a function that was given in Python")
+    folder = path.resolve().parent
+    options = with_paths(summary.repeating_options(), lambda p: os.path.relpath(p, folder))
+    for key in ("source", "test"):
+        if options.get(key) == IN_MEMORY:
+            log.warning("the study's %s was a table in memory; put its path in %s", key, path)
+    return study_file(options)

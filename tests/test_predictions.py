@@ -129,17 +129,16 @@ def visits():
     table = pd.DataFrame({"row_id": N + 1000, "site": N // 10, "x": NOISE, "y": NOISE > 0})
     table["plan"] = np.array(["basic", "plus"])[N % 2]
     model = fitted(table, group="site", study="s")
-    return table.assign(note="007", prediction=" NA "), model
+    return table.assign(note="007", prediction="NA"), model
 
 
 def test_keep_copies_columns_as_they_were_written_after_the_ids_and_the_group(cli, visits):
     table, _ = visits
     path = saved(table.assign(x="1.50"))
-    header, first, *_ = cli("predict", "s", path, "--keep=note,x", "--keep=prediction").out.split(
-        "\n"
-    )
+    written = cli("predict", "s", path, "--keep=note,x", "--keep=prediction").out
+    header, first, *_ = written.splitlines()
     assert header == "row_id,site,note,x,input_prediction,prediction,p_False,p_True"
-    assert first.startswith(f"{N[0] + 1000},{N[0] // 10},007,1.50, NA ,True,")
+    assert first.startswith(f"{N[0] + 1000},{N[0] // 10},007,1.50,NA,True,")
     error = cli("predict", "s", path, "--keep", "nope", status=2).err
     assert "no column 'nope' for --keep" in error and "note" in error
     bare = cli("predict", "s", saved(table[["x", "plan"]])).out

@@ -82,7 +82,11 @@ def test_weights_favour_finalists_whose_errors_cancel():
     rng = np.random.default_rng(0)
     truth, error = rng.normal(size=(2, 500, 1))
     outputs = [truth + error, truth - 3 * error, truth + 9]
-    assert choose_weights("mse", truth, outputs).tolist() == [0.75, 0.25, 0]
+    assert choose_weights(lambda mean: np.mean((mean - truth) ** 2), outputs).tolist() == [
+        0.75,
+        0.25,
+        0,
+    ]
 
 
 def test_the_model_is_the_weighted_mean_that_the_report_shows(cli):

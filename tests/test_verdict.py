@@ -6,8 +6,10 @@ from sklearn import metrics as sklearn
 
 import hpsearch
 from hpsearch.model.file import to_bytes
-from hpsearch.tabular import metrics
-from hpsearch.tabular.bootstrap import Bootstrap
+from hpsearch.tabular.bootstrap import Bootstrap, interval
+from hpsearch.tabular.metrics import Predictions
+from hpsearch.tabular.scores import score
+from hpsearch.tabular.thresholds import Cuts
 from tests.support import QUICK, QUICK_FLAGS, TARGETS, essence, table_for
 
 
@@ -77,21 +79,24 @@ def test_the_verdict_says_when_the_network_wins_and_when_it_loses():
 
 
 def test_the_interval_is_as_wide_as_theory_says_and_wider_for_groups():
-    losses = np.random.default_rng(0).normal(5, 1, 10_000)
-    low, high = Bootstrap(np.arange(10_000), 0).interval(losses)
+    losses = np.random.default_rng(0).normal(5, 1, (10_000, 1))
+    low, high = interval(Bootstrap(np.arange(10_000), 0).means(losses))
     assert high - low == pytest.approx(2 * 1.96 / 100, 0.12)
-    low, high = Bootstrap(np.arange(10_000) // 100, 0).interval(losses[:100].repeat(100))
+    low, high = interval(Bootstrap(np.arange(10_000) // 100, 0).means(losses[:100].repeat(100, 0)))
     assert high - low == pytest.approx(2 * 1.96 / 10, 0.2)
 
 
 def test_metrics_give_the_books_worked_values():
     truth = np.array([1] * 6 + [0] * 94)[:, None]
     said = np.array([1] * 4 + [0] * 2 + [1] + [0] * 93)[:, None]
-    scores = metrics.measure("binary", truth, said, 0.5)
+    scores = score(Predictions("binary", "binary_cross_entropy", truth, said))["metrics"]
     assert [scores[n] for n in ("accuracy", "precision", "recall", "fpr")] == pytest.approx(
         [0.97, 0.8, 2 / 3, 1 / 94]
     )
-    assert metrics.measure("binary", truth[:3], said[:3], 0.5)["auc"] is None
+    assert (
+        score(Predictions("binary", "binary_cross_entropy", truth[:3], said[:3]))["metrics"]["auc"]
+        is None
+    )
 
 
 @pytest.mark.parametrize(
@@ -101,13 +106,15 @@ def test_metrics_give_the_books_worked_values():
         ("f1", 0.6),
         ("recall=1.0", 0.2),
         ("recall=0.5", 0.8),
+        ("precision=0.75", 0.6),
+        ("precision=0.9", 0.8),
         ("cost=9:1", 0.8),
         ("cost=1:9", 0.2),
     ],
 )
 def test_a_threshold_follows_its_rule(rule, expected):
     truth, chances = np.array([1, 1, 0, 1, 0, 0, 0, 1, 0]), np.arange(9, 0, -1) / 10
-    assert metrics.choose_threshold(rule, truth, chances) == expected
+    assert Cuts.of(truth, chances).threshold(rule) == expected
 
 
 def test_the_threshold_changes_without_retraining(cli):

@@ -2,6 +2,10 @@
 
 from typing import NamedTuple
 
+from hpsearch.core.losses import Loss
+
+LOSS = "loss"  # a *measure* is this, or the name of a metric
+
 _NUMBERS, _BINARY = ("regression", "multitarget"), ("binary",)
 _CLASSES, _LABELS = ("binary", "multiclass"), ("multilabel",)
 
@@ -23,7 +27,6 @@ METRICS = {
     "auc": Metric("AUC", _BINARY),
     "average_precision": Metric("average precision", _BINARY),
     "accuracy": Metric("accuracy", _CLASSES + _LABELS, decides=True),
-    "balanced_accuracy": Metric("balanced accuracy", _CLASSES, decides=True),
     "precision": Metric("precision", _BINARY, decides=True),
     "recall": Metric("recall", _BINARY, decides=True),
     "f1": Metric("F1", _CLASSES + _LABELS, decides=True),
@@ -31,3 +34,22 @@ METRICS = {
     "cost": Metric("cost per row", _BINARY, "minimize", decides=True),
     "exact_match": Metric("exact match", _LABELS, decides=True),
 }
+
+_LOSS_LABELS = {"mse": "MSE", "mae": "MAE", "msle": "MSLE", "poisson": "Poisson deviance"}
+_LOSS_LABELS |= {"tweedie": "Tweedie deviance", "quantile": "pinball loss"}
+
+
+def sign(measure: str) -> int:
+    """A value times this is lower for the better model."""
+    return -1 if measure != LOSS and METRICS[measure].direction == "maximize" else 1
+
+
+def label(measure: str, loss: str) -> str:
+    if measure != LOSS:
+        return METRICS[measure].label
+    return _LOSS_LABELS.get(Loss.of(loss).family, "cross-entropy")
+
+
+def leading(loss: str, metric: str | None) -> str:
+    """The measure that reports lead with. A root is in the target's units, and a square is not."""
+    return metric or {"mse": "rmse", "mae": "mae", "msle": "rmsle"}.get(loss, LOSS)

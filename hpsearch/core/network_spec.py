@@ -6,6 +6,7 @@ from typing import Self
 from hpsearch.core.config import Config
 from hpsearch.core.dimensions import Params
 from hpsearch.core.losses import Loss
+from hpsearch.core.metrics import METRICS
 from hpsearch.core.network_space import NetworkSpace
 from hpsearch.core.spec import DATA, Json, Spec
 from hpsearch.core.steering import Steering
@@ -48,10 +49,19 @@ class NetworkSpec(Spec):
     # Whether the model is a weighted choice of the trials' own networks. If not, the finalists
     # are trained again from fresh seeds, and count equally.
     keeps_networks: bool = False
+    metric: str | None = None
+    metric_rule: str | None = None  # for the threshold, if the metric has one
 
     @property
     def goals(self) -> tuple[Goal, ...]:
-        return (Goal(f"validation {self.loss.replace('_', ' ')}"),)
+        if self.metric is None:
+            return (Goal(f"validation {self.loss.replace('_', ' ')}"),)
+        direction = METRICS[self.metric].direction
+        return (Goal(f"validation {self.metric}", direction, ideal=direction == "maximize"),)
+
+    @property
+    def curve_goal(self) -> Goal | None:
+        return None
 
     def config(self, params: Params) -> Config:
         return Config.of(self.defaults | params)
@@ -72,7 +82,8 @@ class NetworkSpec(Spec):
     def settings(self) -> Json:
         named = {n: getattr(self, n) for n in ("folds", "holdout", "patience", "unscaled_target")}
         loss = self.loss if Loss.of(self.loss).is_numeric else None
-        return super().settings() | named | {"space": self.preset, "loss": loss}
+        judged = {"loss": loss, "metric": self.metric, "threshold": self.metric_rule}
+        return super().settings() | named | {"space": self.preset} | judged
 
     def to_json(self) -> Json:
         return super().to_json() | {"inputs": vars(self.inputs)}

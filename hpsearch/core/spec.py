@@ -38,6 +38,11 @@ class Spec(ABC):
     @abstractmethod
     def goals(self) -> tuple[Goal, ...]: ...
 
+    @property
+    def curve_goal(self) -> Goal | None:
+        """What a trial's curve follows. None if that is a loss of its own, and no goal."""
+        return self.goals[0]
+
     @abstractmethod
     def trial(self, trial: Trial) -> Trial:
         """With whatever else its kind of objective needs."""

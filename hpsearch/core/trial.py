@@ -10,11 +10,13 @@ from hpsearch.core.problem import Array
 
 COMPLETE, PRUNED, DIVERGED, FAILED = "complete", "pruned", "diverged", "failed"
 UNFINISHED = "unfinished"
+VAL_LOSS = "val_loss"  # an attribute, which also decides between trials of equal value
 
 
 class Goal(NamedTuple):
     name: str
     direction: str = "minimize"
+    ideal: float = 0  # the value from which a size penalty is reckoned
 
     @property
     def sign(self) -> int:
@@ -35,7 +37,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Details:
-    """What the user's own code says of a trial."""
+    """What the user's own code says of a trial, or a network's loss beside its metric."""
 
     params: Params  # those that it used, which need not be those proposed
     dimensions: Mapping[str, Dimension]  # that they were drawn from
@@ -50,7 +52,7 @@ class Result:
     state: str
     values: tuple[float, ...]  # one for each goal; none unless it is complete or pruned
     best_step: int | None  # where on the curve the value was reached, counting from 1
-    curve: Array  # the first goal's value after each step
+    curve: Array  # after each step: the value of the spec's `curve_goal`, or else a loss
     size: int  # of what the trial made, where a search should prefer less
     seconds: float  # of work, summed over the trial's parts
     error: str | None = None
@@ -85,8 +87,8 @@ class Record(NamedTuple):
 
     @property
     def val_loss(self) -> float | None:
-        """A network's value."""
-        return self.value
+        """A network's validation loss. That is its value, unless its study has a metric."""
+        return self.user_attrs.get(VAL_LOSS, self.value)
 
     @property
     def user_attrs(self) -> Mapping[str, Any]:
@@ -101,10 +103,14 @@ def ranked(records: Iterable[Record], goals: Sequence[Goal]) -> list[Record]:
     """The complete trials, best first. With several goals, only the Pareto front."""
     complete = [record for record in records if record.state == COMPLETE]
     if len(goals) == 1:
-        return sorted(
-            complete, key=lambda record: (goals[0].sign * record.values[0], record.number)
-        )
+        return sorted(complete, key=lambda trial: standing(trial, goals[0]))
     return [complete[index] for index in front([losses(r.values, goals) for r in complete])]
+
+
+def standing(trial: Record | Result, goal: Goal) -> tuple[float, float, int]:
+    """Lower for the better of two complete trials."""
+    loss = trial.details and trial.details.attributes.get(VAL_LOSS)
+    return goal.sign * trial.values[0], loss if isinstance(loss, float) else 0, trial.number
 
 
 def losses(values: Sequence[float], goals: Sequence[Goal]) -> tuple[float, ...]:

@@ -1,6 +1,9 @@
 """What is known of a study's model, as it is stored and as JSON gives it."""
 
+from collections.abc import Mapping
 from typing import Any, NotRequired, TypedDict
+
+from hpsearch.core.metrics import LOSS, label, leading
 
 Interval = list[float]
 
@@ -12,7 +15,8 @@ class Score(TypedDict):
 
 
 class TestScore(Score):
-    interval: Interval
+    interval: Interval  # of the loss
+    intervals: NotRequired[dict[str, Interval | None]]  # by metric
     unseen: NotRequired[Score]  # on the rows with no twin among the tuning rows
 
 
@@ -22,17 +26,32 @@ class Single(TypedDict):
     number: int
     loss: float
     interval: Interval
+    metrics: NotRequired[dict[str, Any]]
 
 
-class Comparison(TypedDict):
-    baseline: str
+class Difference(TypedDict):
+    """The model's value less a rival's."""
+
     outcome: str  # beats, ties or loses
-    difference: Interval
+    difference: Interval | None
+
+
+class Evaluation(TestScore):
+    """On a table of the user's choice, and perhaps against another model."""
+
+    against: NotRequired[Score]
+    comparisons: NotRequired[dict[str, Difference]]  # by measure
+
+
+class Comparison(Difference):
+    baseline: str  # the best one, by the study's metric or else its loss
 
 
 class Threshold(TypedDict):
     rule: str
     value: float
+    costs: NotRequired[list[float] | None]  # of a false alarm and of a miss
+    tuning_recall: NotRequired[float]
 
 
 class Layer(TypedDict):
@@ -56,12 +75,13 @@ class FinalistFacts(TypedDict):
 
 
 class Verdict(TypedDict, total=False):
-    """Empty without a model."""
+    """Empty without a model. Format 1 lacks whatever is not required, here and above."""
 
     finalists: list[FinalistFacts]
     layers: list[Layer]
     linear_weights: LinearWeights | None
     reliance: dict[str, float]
+    noise: float  # the standard error of the best trial's value
     # For two classes:
     threshold: Threshold
     roc_by_epoch: list[dict[str, Any]]
@@ -70,5 +90,18 @@ class Verdict(TypedDict, total=False):
     single: Single
     baselines: dict[str, float]
     baselines_are: dict[str, str]
+    baseline_metrics: dict[str, dict[str, Any]]
+    comparisons: dict[str, dict[str, Difference]]  # by baseline, and then by measure
     comparison: Comparison
     curves: dict[str, Any] | None
+
+
+def measured(score: Mapping[str, Any], measure: str) -> float | None:
+    """From anything that has a `loss`, and perhaps `metrics`."""
+    return score[LOSS] if measure == LOSS else score.get("metrics", {}).get(measure)
+
+
+def headline(verdict: Verdict, loss: str, metric: str | None) -> tuple[str, float | None]:
+    """The label and the value of the test score that reports lead with."""
+    measure = leading(loss, metric)
+    return label(measure, loss), measured(verdict["test"], measure) if "test" in verdict else None

@@ -47,6 +47,7 @@ class Dataset:
     digest: str  # of all that trials depend on
     columns: Sequence[Column]  # of the tuning rows, one for each feature
     truth: Array  # of the tuning rows, in the target's own units
+    units: Array  # of the tuning rows, as the test's
     is_ordered: bool  # whether the folds validate on later rows than they train on
     test: Test | None
     folds: int
@@ -85,7 +86,7 @@ class Dataset:
         # Of the cells as read: the last bits of scaled ones differ between processors.
         cells = chain(map(comparable, columns), [rows.weights])
         digest = _digest([truth, *(split.valid for split in splits)], cells)
-        facts = digest, columns, truth, rows.times is not None
+        facts = digest, columns, truth, rows.units, rows.times is not None
         return cls(encoding, problem, *facts, test, folds, usual, *remarks or ())
 
     def encoded_by(self, stored: Sequence[dict[str, Any]]) -> "Dataset":

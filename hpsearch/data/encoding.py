@@ -14,7 +14,7 @@ from hpsearch.data.column import NUMBER, TEXT, Column
 from hpsearch.data.features import Category, Date, Feature, Number, encode
 from hpsearch.data.robust import CentredCategory, EmbeddedDate, Lookup, RobustNumber
 from hpsearch.data.schema import Schema
-from hpsearch.data.target import Target
+from hpsearch.data.target import Target, usual_loss
 
 if TYPE_CHECKING:
     from hpsearch.data.reading.table import Table
@@ -56,6 +56,10 @@ class Encoding:
     @property
     def roles(self) -> Roles:
         return Roles.of([role for feature in self.features for role in feature.roles])
+
+    def judged_by(self, **how: Any) -> "Encoding":
+        """With another `metric` or other `costs` in its target."""
+        return replace(self, target=replace(self.target, **how))
 
     def read(self, source: Any, settings: Settings, also: Sequence[str] = ()) -> "Table":
         """New rows, with the inputs and the columns in `also` named as they were in training."""
@@ -108,7 +112,9 @@ class Encoding:
     def from_json(cls, stored: dict[str, Any]) -> "Encoding":
         return cls(
             tuple(map(feature_from, stored["features"])),
-            Target(**_frozen_fields(stored["target"])),
+            Target(
+                **_frozen_fields({"loss": usual_loss(stored["target"]["kind"])} | stored["target"])
+            ),
             tuple(stored["columns"]),
             tuple(stored["ids"]),
             tuple(stored["missing"]),

@@ -28,7 +28,10 @@ class Target:
     never_negative: tuple[bool, ...] = ()  # for each name: whether predictions stop at zero
     keys: tuple[tuple[str, ...], ...] = ()  # `classes` as cells are matched: 1 for 01
     types: tuple[str, ...] = ()  # for each name, of its classes in Python: str, int, float or bool
-    loss: str = ""  # that it was trained on; a model of format 1 does not say
+    # How predictions of it are judged:
+    loss: str = "mse"
+    metric: str | None = None
+    costs: tuple[float, ...] = ()  # of a false alarm and of a miss
 
     @classmethod
     def learn(
@@ -44,7 +47,7 @@ class Target:
             if len(column.tally[0]) < 2 and (kind != "multilabel" or not column.is_whole):
                 raise InputError(f"the target {column.name} has one value in all tuning rows")
         if kind in NUMERIC_KINDS:
-            return cls._numeric(kind, columns, unscaled, loss or "mse")
+            return cls._numeric(kind, columns, unscaled, loss or usual_loss(kind))
         keys = tuple(
             tuple(map(c.label, c.tally[0])) if kind == "multiclass" else _two_classes(c, positive)
             for c in columns
@@ -55,8 +58,7 @@ class Target:
         )
         numbered = all(column.kind == NUMBER for column in columns)
         types = tuple(column.label_type for column in columns)
-        loss = "cross_entropy" if kind == "multiclass" else "binary_cross_entropy"
-        return cls(kind, names, classes, numbered, keys=keys, types=types, loss=loss)
+        return cls(kind, names, classes, numbered, keys=keys, types=types, loss=usual_loss(kind))
 
     @classmethod
     def _numeric(cls, kind: str, columns: Sequence[Column], unscaled: bool, loss: str) -> "Target":
@@ -107,7 +109,8 @@ class Target:
     def truth(self, columns: Sequence[Column]) -> Array:
         """(rows, outputs): numbers in their own units, 0 or 1, or one-hot. NaN where unknown."""
         if self.is_numeric:
-            return np.stack([column.values for column in columns], axis=1)
+            numbers = np.stack([column.values for column in columns], axis=1)
+            return numbers if self.link == "identity" else np.where(numbers < 0, np.nan, numbers)
         pairs = zip(columns, self.keys or self.classes, strict=True)
         codes = np.stack([column.positions_in(classes) for column, classes in pairs], axis=1)
         hot = codes == np.arange(self.outputs) if self.kind == "multiclass" else codes == 1
@@ -119,6 +122,12 @@ class Target:
             return truth.astype(np.float32)
         seen = np.log1p(truth) if self.link == "log1p" else truth
         return ((seen - self.center) / self.scale).astype(np.float32)
+
+
+def usual_loss(kind: str) -> str:
+    if kind in NUMERIC_KINDS:
+        return "mse"
+    return "cross_entropy" if kind == "multiclass" else "binary_cross_entropy"
 
 
 def infer_kind(columns: Sequence[Column], given: str | None, is_amount: bool = False) -> str:

@@ -1,6 +1,7 @@
 """A table's test rows: only those on which a score would be honest."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,11 +11,18 @@ from hpsearch.core.settings import Settings
 from hpsearch.data.column import Column
 from hpsearch.data.dataset import Remarks, Test
 from hpsearch.data.encoding import Encoding
+from hpsearch.data.reading.table import Table
 from hpsearch.data.selection import Selection, check_weights
 from hpsearch.data.splits import Rows, joined, row_hashes
 
 _TIME_BLOCKS = 20  # neighbours in time err alike, so the test's interval resamples blocks of them
 _DEVIATIONS = 4  # by which a share of twins must exceed chance for them to count as copies
+
+
+class LabelledRows(NamedTuple):
+    file: Table
+    test: Test
+    unfit: list[tuple[Array, str]]  # masks of the rows that cannot be scored, each with its reason
 
 
 def held_back(
@@ -40,17 +48,10 @@ def from_file(
     remarks: Remarks,
 ) -> Test | None:
     """The rows of --test. `tuning` is the columns and the truth that the model learns from."""
-    file, columns, truth, warnings = encoding.labelled(settings.test, settings)
-    remarks.warnings.extend(warnings)
+    file, test, unfit = labelled(encoding, settings.test, settings, remarks, strict=True)
     groups, times = (
         trained and file.column_like(trained) for trained in (table.groups, table.times)
     )
-    units = np.arange(len(truth))
-    if groups:
-        units = joined(units, groups.values)
-    elif times:
-        units = _blocks(times.values)
-    unfit = [_unlabelled(truth)]
     for rows, reason, option in _promises_broken(table, groups, times):
         if rows.all():
             raise InputError(
@@ -58,19 +59,52 @@ def from_file(
                 f"give other test rows, or leave out {option}"
             )
         unfit.append((rows, f"they {reason}"))
-    copies = _copies(_hashes(*tuning, like=tuning[0]), _hashes(columns, truth, like=tuning[0]))
+    copies = _copies(
+        _hashes(*tuning, like=tuning[0]), _hashes(test.columns, test.truth, like=tuning[0])
+    )
     unfit.append((copies, "they repeat rows that the model learns from"))
-    weights = file.column_like(table.weights) if table.weights else None
+    return _without(test, unfit, file.name, remarks)
+
+
+def labelled(
+    encoding: Encoding, source: Any, settings: Settings, remarks: Remarks, strict: bool = False
+) -> LabelledRows:
+    """Unless it is `strict`, the table may lack the columns of groups, times and weights."""
+    file, columns, truth, warnings = encoding.labelled(source, settings)
+    remarks.warnings.extend(warnings)
+
+    def aside(name: str | None, consequence: str) -> Column | None:
+        if name and (strict or file.named(name)):
+            return file.column_like(Column(name, "", np.empty(0), read_by=encoding.schema[name]))
+        remarks.warnings.extend([f"{file.name} lacks {name}, so {consequence}"] * bool(name))
+        return None
+
+    independent = "the intervals take its rows to be independent"
+    groups, times = (aside(name, independent) for name in (encoding.group, encoding.time))
+    weights = aside(encoding.weight, "its rows count equally")
+    units, unfit = np.arange(len(truth)), [_unlabelled(truth)]
+    if groups:
+        units = joined(units, groups.values)
+    elif times:
+        units = _blocks(times.values)
     if weights:
         check_weights(weights.take(~unfit[0][0]), file.name)
         unfit.append((weights.values == 0, "their weight is 0"))
-    return _without(
-        Test(columns, truth, units, weights.values if weights else None), unfit, file.name, remarks
-    )
+    test = Test(columns, truth, units, weights.values if weights else None)
+    return LabelledRows(file, test, unfit)
+
+
+def usable(readings: Sequence[LabelledRows], remarks: Remarks) -> list[Test]:
+    """Several models' readings of one table, with only the rows that all can be scored on."""
+    name, unfit = readings[0].file.name, [each for read in readings for each in read.unfit]
+    tests = [_without(read.test, unfit, name, remarks) for read in readings]
+    if not all(tests):
+        raise InputError(f"{name} has no row that can be scored: {remarks.warnings[-1]}")
+    return [test for test in tests if test]
 
 
 def _unlabelled(truth: Array) -> tuple[Array, str]:
-    reason = "their target is missing, or is a class that no tuning row has"
+    reason = "their target is missing, or is a class or a sign that no tuning row has"
     return np.isnan(truth.sum(axis=1)), reason
 
 

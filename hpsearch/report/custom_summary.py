@@ -9,8 +9,8 @@ from hpsearch.core.request import IN_MEMORY, Options
 from hpsearch.core.space import Space
 from hpsearch.core.spec import Json
 from hpsearch.core.trial import COMPLETE, FAILED, PRUNED, Record
-from hpsearch.report.summary import Rows, Summary
-from hpsearch.report.text import counted, figure
+from hpsearch.report.summary import Summary
+from hpsearch.report.text import Rows, counted, figure
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,18 +1,21 @@
 """What is known of a study of networks: its trials, and its model's verdict."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
 from hpsearch.core.config import LR_MULTIPLE
+from hpsearch.core.metrics import LOSS, METRICS, label, leading
 from hpsearch.core.network_spec import NetworkSpec
 from hpsearch.core.presets import STRONG
 from hpsearch.core.request import Options
 from hpsearch.core.spec import Json
 from hpsearch.core.trial import COMPLETE, DIVERGED, PRUNED, Record
-from hpsearch.core.verdict import Verdict
-from hpsearch.report.summary import Rows, Summary
-from hpsearch.report.text import counted, figure, loss_name, metric_name, span
+from hpsearch.core.verdict import Verdict, headline, measured
+from hpsearch.report.scoreboard import OUTCOMES, Scoreboard
+from hpsearch.report.summary import Summary
+from hpsearch.report.text import counted, figure
 from hpsearch.store import records
 from hpsearch.store.database import Database
 
@@ -21,13 +24,14 @@ BASELINES = {
     "linear": "a linear model",
     "constant": "a constant guess",
 }
-_OUTCOMES = {"beats": "beats", "ties": "ties with", "loses": "loses to"}
 _IN_JSON = (
     "test",
     "baselines",
     "baselines_are",
+    "baseline_metrics",
     "single",
     "comparison",
+    "comparisons",
     "threshold",
     "layers",
     "linear_weights",
@@ -35,6 +39,7 @@ _IN_JSON = (
 )
 
 _OF_A_TRIAL = ("number", "state", "val_loss", "epoch", "params", "parameters", "seconds")
+_LEAST_RECALL = 0.1  # at the threshold 0.5, below which the report says to choose another
 _LEAST = dict.fromkeys(("units", "filters", "kernel_size", "batch_size", "epochs"), 1)
 
 
@@ -58,18 +63,22 @@ class NetworkSummary(Summary):
 
     @property
     def loss(self) -> str:
-        return loss_name(self.spec.loss)
+        return label(LOSS, self.spec.loss)
 
     @property
     def measures(self) -> list[str]:
-        return [f"val {self.loss}"]
+        return [f"val {label(self.spec.metric or LOSS, self.spec.loss)}"]
+
+    @property
+    def headline_score(self) -> tuple[str, float | None]:
+        return headline(self.verdict, self.spec.loss, self.spec.metric)
 
     def trial_json(self, record: Record) -> Json:
-        facts = {name: getattr(record, name) for name in _OF_A_TRIAL}
+        facts = {name: getattr(record, name) for name in self._of_a_trial}
         return facts | ({"error": record.error} if record.error else {})
 
     def columns(self) -> dict[str, list[Any]]:
-        names = (name for name in _OF_A_TRIAL if name != "params")
+        names = (name for name in self._of_a_trial if name != "params")
         return {name: [getattr(trial, name) for trial in self.trials] for name in names}
 
     def to_json(self, top: int) -> Json:
@@ -79,6 +88,8 @@ class NetworkSummary(Summary):
             trial |= {"recheck": self._rechecks.get(number), "weight": self.weights.get(number)}
         return document | {
             "loss": self.spec.loss,
+            "metric": self.spec.metric,
+            "smallest": self.smallest and self.trial_json(self.smallest),
             "ensemble": [{"number": n, "weight": w} for n, w in self.weights.items() if w] or None,
             **{key: self.verdict.get(key) for key in _IN_JSON},
             "verdict": self.sentence,
@@ -87,6 +98,7 @@ class NetworkSummary(Summary):
 
     def repeating_options(self) -> Options:
         rule = self.final.rule if self.final else None
+        rule = self.spec.metric_rule or rule  # another rule would make another study
         return super().repeating_options() | ({} if rule in (None, "0.5") else {"threshold": rule})
 
     @property
@@ -95,6 +107,7 @@ class NetworkSummary(Summary):
         detected = f" ({about['classes'][1]} is positive)" if spec.kind == "binary" else ""
         scheme = f"{spec.folds} folds" if spec.folds > 1 else "one 80/20 split"
         scheme += " in time order" if about.get("ordered") else ""
+        scheme += f", weighted by {about['weight']}" if about.get("weight") else ""
         return (
             f"{spec.kind.capitalize()}: {', '.join(about['target'])}{detected} from "
             f"{counted(about['columns'], 'column')}; {about['tuning_rows']:,} tuning rows, {scheme}"
@@ -104,12 +117,9 @@ class NetworkSummary(Summary):
     def sentence(self) -> str | None:
         if not (comparison := self.verdict.get("comparison")):
             return None
-        rival, outcome = comparison["baseline"], _OUTCOMES[comparison["outcome"]]
-        return (
-            f"The network {outcome} the best baseline, {BASELINES[rival]}: "
-            f"test {self.loss} {figure(self.verdict['test']['loss'])} against "
-            f"{figure(self.verdict['baselines'][rival])}."
-        )
+        rival, outcome = comparison["baseline"], OUTCOMES[comparison["outcome"]]
+        scores = self.scoreboard.against(rival)
+        return f"The network {outcome} the best baseline, {BASELINES[rival]}: test {scores}."
 
     @cached_property
     def weights(self) -> dict[int, float]:
@@ -124,39 +134,81 @@ class NetworkSummary(Summary):
         used = sorted((item for item in self.weights.items() if item[1]), key=lambda item: -item[1])
         return f"The model weights trials: {', '.join(f'{n} ({w:.2f})' for n, w in used)}."
 
-    def scoreboard(self) -> Rows:
-        """The test losses, with a header row."""
-        test, single = self.verdict["test"], self.verdict["single"]
-        return [
-            [f"On {counted(test['rows'], 'test row')}", self.loss, "95% interval"],
-            [
-                f"the model ({counted(sum(map(bool, self.weights.values())), 'finalist')})",
-                test["loss"],
-                span(test["interval"]),
-            ],
-            [f"trial {single['number']} alone", single["loss"], span(single["interval"])],
-            *([label, self.verdict["baselines"][name], ""] for name, label in BASELINES.items()),
-        ]
+    @cached_property
+    def smallest(self) -> Record | None:
+        """Of the trials within one standard error of the best, the one with fewest parameters."""
+        if (noise := self.verdict.get("noise")) is None or not self.best:
+            return None
+        near = (t for t in self.best if abs(t.values[0] - self.best[0].values[0]) <= noise)
+        return min(near, key=lambda trial: trial.parameters or 0)
 
-    def metric_lines(self) -> list[str]:
-        test, threshold = self.verdict["test"], self.verdict.get("threshold")
-        lines = [self._metrics(test["metrics"])]
-        if threshold:
-            chosen = "" if threshold["rule"][0].isdigit() else f", chosen for {threshold['rule']}"
-            lines[0] += f" (threshold {figure(threshold['value'])}{chosen})"
-        if unseen := test.get("unseen"):
-            headline = {k: v for k, v in unseen["metrics"].items() if k in ("accuracy", "auc")}
+    @cached_property
+    def scoreboard(self) -> Scoreboard:
+        """Only for a model that was tested."""
+        verdict, single = self.verdict, self.verdict["single"]
+        metrics = verdict.get("baseline_metrics", {})
+        rivals: dict[str, Any] = {f"trial {single['number']}": single}
+        rivals |= {
+            n: {LOSS: verdict["baselines"][n], "metrics": metrics.get(n, {})} for n in BASELINES
+        }
+        differences = verdict.get("comparisons", {})
+        return Scoreboard(self.spec.loss, self.spec.metric, verdict["test"], rivals, differences)
+
+    def score_notes(self) -> list[str]:
+        """What goes under the scoreboard."""
+        notes = [self.scoreboard.legend, self._threshold_note]
+        if unseen := self.verdict["test"].get("unseen"):
+            measures = dict.fromkeys([self.scoreboard.measure, "accuracy", "auc"])
             scores = ", ".join(
-                filter(None, [f"{self.loss} {figure(unseen['loss'])}", self._metrics(headline)])
+                f"{label(measure, self.spec.loss)} {figure(value)}"
+                for measure in measures
+                if (value := measured(unseen, measure)) is not None
             )
-            lines.append(f"On the {unseen['rows']:,} with no twin among the tuning rows: {scores}")
-        return lines
+            notes.append(f"On the {unseen['rows']:,} with no twin among the tuning rows: {scores}.")
+        return list(filter(None, notes))
 
     def remarks(self) -> list[str]:
-        remarks = super().remarks()
+        remarks = [*self._threshold_advice(), *super().remarks()]
+        if (smallest := self.smallest) and smallest is not self.best[0]:
+            remarks.append(
+                f"The smallest within noise of the best is trial {smallest.number}, with "
+                f"{smallest.parameters:,} parameters; export --trial {smallest.number} gives it."
+            )
         if self._rechecks and self.best[0].number != self.verdict["finalists"][0]["number"]:
             remarks.append(f"The model does not include the best trial, {self.best[0].number}.")
         return remarks
+
+    @property
+    def _threshold_note(self) -> str:
+        if not (threshold := self.verdict.get("threshold")):
+            return ""
+        note = f"The threshold is {figure(threshold['value'])}"
+        if not threshold["rule"][0].isdigit():
+            note += f", chosen for {threshold['rule']}; each baseline has its own"
+        if costs := threshold.get("costs"):
+            (_, alarms), (misses, _) = self.verdict["test"]["metrics"]["confusion"]
+            note += (
+                f". False alarms ({figure(alarms)} at {figure(costs[0])}) and misses "
+                f"({figure(misses)} at {figure(costs[1])}) cost "
+                f"{figure(alarms * costs[0] + misses * costs[1])} on the test rows"
+            )
+        return f"{note}."
+
+    def _threshold_advice(self) -> Iterator[str]:
+        threshold = self.verdict.get("threshold")
+        if not threshold or threshold["rule"] != "0.5":
+            return
+        if (recall := threshold.get("tuning_recall", 1)) < _LEAST_RECALL:
+            share = f"only {recall:.0%}" if recall >= 0.01 else "almost none"
+            yield (
+                f"At the threshold 0.5, the model flags {share} of the "
+                f"{self.study.about['classes'][1]} rows. To flag more, repeat the command with "
+                "--threshold f1, recall=0.8 or cost=1:10, which trains nothing again."
+            )
+
+    @property
+    def _of_a_trial(self) -> tuple[str, ...]:
+        return (*_OF_A_TRIAL, "value") if self.spec.metric else _OF_A_TRIAL
 
     @property
     def edges(self) -> dict[str, str]:
@@ -175,8 +227,11 @@ class NetworkSummary(Summary):
         # Finalists that were trained again count equally, and have a recheck to show instead.
         is_weighted = self.spec.keeps_networks
         name, known = ("weight", self.weights) if is_weighted else ("recheck", self._rechecks)
-        facts = {name: [known.get(record.number) for record in records]} if known else {}
-        return facts | {"epoch": [record.epoch for record in records]}
+        facts, losses = super()._facts(records), [record.val_loss or 0 for record in records]
+        if not self.spec.metric and (root := leading(self.spec.loss, None)) in ("rmse", "rmsle"):
+            facts = {f"val {METRICS[root].label}": [loss**0.5 for loss in losses]} | facts
+        facts |= {name: [known.get(record.number) for record in records]} if known else {}
+        return facts | {f"val {self.loss}": losses, "epoch": [record.epoch for record in records]}
 
     def _why_none_is_complete(self) -> str:
         return f"every one of its {counted(self.finished, 'trial')} diverged; try a lower lr"
@@ -184,7 +239,3 @@ class NetworkSummary(Summary):
     @cached_property
     def _rechecks(self) -> dict[int, float | None]:
         return {each["number"]: each["recheck"] for each in self.verdict.get("finalists", ())}
-
-    def _metrics(self, metrics: dict[str, Any]) -> str:
-        shown = (item for item in metrics.items() if item[0] not in ("confusion", self.spec.loss))
-        return ", ".join(f"{metric_name(name)} {figure(value)}" for name, value in shown)

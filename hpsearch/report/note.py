@@ -11,10 +11,8 @@ def attributes(summary: Summary) -> dict[str, str]:
     best = ", ".join(f"{n} {figure(v)}" for r in summary.best[:1] for n, v in r.params.items())
     if not isinstance(summary, NetworkSummary):
         return {"best": best, "objective": summary.subject}
-    test = summary.verdict.get("test")
-    score = (
-        test and f"{summary.loss} {figure(test['loss'])} (95% interval {span(test['interval'])})"
-    )
+    board = summary.scoreboard if "test" in summary.verdict else None
+    score = board and f"{board.headline} (95% interval {span(board.interval(board.measure))})"
     tested = {"verdict": summary.sentence or "not tested", "test score": score or "not tested"}
     return tested | {"best": best, "data": summary.subject}
 

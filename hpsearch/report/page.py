@@ -10,8 +10,8 @@ from jinja2 import Environment, StrictUndefined
 from hpsearch.core.request import command, with_paths
 from hpsearch.report import model_charts, search_charts
 from hpsearch.report.network_summary import BASELINES, NetworkSummary
-from hpsearch.report.summary import Rows, Summary
-from hpsearch.report.text import figure
+from hpsearch.report.summary import Summary
+from hpsearch.report.text import Rows, figure
 
 _LEADERS, _MOST_COLUMNS = 10, 14
 

@@ -13,11 +13,9 @@ from hpsearch.core.space import Space
 from hpsearch.core.spec import Json
 from hpsearch.core.trial import UNFINISHED, Record, ranked
 from hpsearch.report import advice
-from hpsearch.report.text import counted
+from hpsearch.report.text import Rows, counted
 from hpsearch.store import studies
 from hpsearch.store.database import Database
-
-Rows = list[list[Any]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,15 +129,13 @@ class Summary(ABC):
     def leaderboard(self, top: int) -> Rows:
         """With a header row."""
         best = self.leaders(top)
-        facts = self._facts(best)
         names = [name for name in self.space.shown if any(name in r.params for r in best)]
         columns = [
-            [record.number for record in best],
-            *zip(*(record.values for record in best), strict=True),
-            *facts.values(),
-            *([record.params.get(name) for record in best] for name in names),
+            ("trial", [record.number for record in best]),
+            *self._facts(best).items(),
+            *((name, [record.params.get(name) for record in best]) for name in names),
         ]
-        return [["trial", *self.measures, *facts, *names], *map(list, zip(*columns, strict=True))]
+        return list(map(list, zip(*([name, *cells] for name, cells in columns), strict=True)))
 
     def remarks(self) -> list[str]:
         remarks = [*self.errors, *filter(None, [self.superseded])]
@@ -169,8 +165,8 @@ class Summary(ABC):
         return advice.still_improving(self.best, self.finished) if len(self.measures) == 1 else None
 
     def _facts(self, records: list[Record]) -> dict[str, list[Any]]:
-        """The leaderboard's columns between the values and the params."""
-        return {}
+        """The leaderboard's columns before the params."""
+        return {name: [r.values[i] for r in records] for i, name in enumerate(self.measures)}
 
     def _why_none_is_complete(self) -> str:
         return f"none of its {counted(self.finished, 'trial')} is complete"

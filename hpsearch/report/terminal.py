@@ -1,12 +1,17 @@
 """A study as plain text that fits one screen."""
 
 import textwrap
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
-from hpsearch.core.verdict import Verdict
+from hpsearch.core.verdict import Evaluation, Verdict
 from hpsearch.report.network_summary import NetworkSummary
+from hpsearch.report.scoreboard import OUTCOMES, Scoreboard
 from hpsearch.report.summary import Summary
-from hpsearch.report.text import aligned, figure, printable
+from hpsearch.report.text import aligned, counted, figure, printable
+
+if TYPE_CHECKING:
+    from hpsearch.model.model import Model
 
 _WIDTH, _TRIALS_ABREAST = 100, 7
 _MOST_CLASSES, _MOST_WEIGHTS = 4, 12
@@ -22,10 +27,27 @@ def report(summary: Summary, top: int) -> str:
     if isinstance(summary, NetworkSummary):
         sections[-1] += _wrapped(summary.ensemble or "", *_structure(summary.verdict))
         if "test" in summary.verdict:
-            scores = _beside(aligned(summary.scoreboard(), left=1), _confusion(summary))
-            sections.append(scores + _wrapped(*summary.metric_lines()))
+            sections.append(_scores(summary.scoreboard, "test row", summary.study.about["classes"]))
+            sections[-1] += _wrapped(" ".join(summary.score_notes()))
     sections.append(_wrapped(summary.sentence or "", *summary.remarks()))
     return printable("\n\n".join("\n".join(lines) for lines in sections if lines))
+
+
+def evaluation(scores: Evaluation, model: "Model", name: str, rival: str | None) -> str:
+    target = model.encoding.target
+    rivals = {rival: scores["against"]} if rival else {}
+    differences = {rival: scores["comparisons"]} if rival else {}
+    board = Scoreboard(target.loss, target.metric, scores, rivals, differences)
+    notes = [
+        board.legend,
+        f"The threshold is {figure(model.threshold)}." * (target.kind == "binary"),
+    ]
+    if rival:
+        outcome = OUTCOMES[scores["comparisons"][board.measure]["outcome"]]
+        notes.append(f"{name} {outcome} {rival}: {board.against(rival)}.")
+    return printable(
+        "\n".join(_scores(board, "row", (target.classes or [()])[0]) + _wrapped(*notes))
+    )
 
 
 def trial_columns(summary: Summary) -> dict[str, list[Any]]:
@@ -70,17 +92,14 @@ def _structure(verdict: Verdict) -> list[str]:
     return lines
 
 
-def _confusion(summary: NetworkSummary) -> list[str]:
-    """For a few classes; the page and the JSON hold it for any number."""
-    matrix, classes = (
-        summary.verdict["test"]["metrics"].get("confusion", ()),
-        summary.study.about["classes"],
-    )
-    if summary.study.spec.kind != "multiclass" or len(classes) > _MOST_CLASSES:
-        return []
-    names = [name[:10] for name in classes]
+def _scores(board: Scoreboard, noun: str, classes: Sequence[str] | None) -> list[str]:
+    """With the confusion matrix of a few classes. The page and the JSON hold it for any number."""
+    table = aligned(board.rows(f"On {counted(board.test['rows'], noun)}"), left=1)
+    matrix, names = board.test["metrics"].get("confusion", ()), [c[:10] for c in classes or ()]
+    if not 2 < len(matrix) <= _MOST_CLASSES:
+        return table
     rows = ([name, *counts] for name, counts in zip(names, matrix, strict=True))
-    return aligned([["true \\ said", *names], *rows], left=1)
+    return _beside(table, aligned([["true \\ said", *names], *rows], left=1))
 
 
 def _beside(left: list[str], right: list[str]) -> list[str]:

@@ -4,8 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-_LOSSES = {"mse": "MSE", "mae": "MAE"}
-_METRICS = {"r2": "R²", "fpr": "false-positive rate", "auc": "AUC", "rmse": "RMSE", "f1": "F1"}
+Rows = list[list[Any]]
 
 
 def figure(value: Any) -> str:
@@ -19,20 +18,12 @@ def figure(value: Any) -> str:
     return f"{value:.4g}"
 
 
-def span(ends: Sequence[float]) -> str:
-    return f"{figure(ends[0])} to {figure(ends[1])}"
+def span(ends: Sequence[float] | None) -> str:
+    return f"{figure(ends[0])} to {figure(ends[1])}" if ends else "-"
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def loss_name(loss: str) -> str:
-    return _LOSSES.get(loss, "cross-entropy")
-
-
-def metric_name(metric: str) -> str:
-    return (_LOSSES | _METRICS).get(metric, metric.replace("_", " "))
 
 
 def printable(text: str) -> str:

@@ -23,7 +23,7 @@ class History:
         self._selection: tuple[tuple[int, int], list[int]] = (0, 0), []  # the last asked for
         self._points: list[Params] = []
         self._seen: set[int] = set()
-        self._pruner = Pruner(spec.steering, spec.goals[0]) if spec.pruner == "asha" else None
+        self._pruner = Pruner(spec.steering, spec.curve_goal) if spec.pruner == "asha" else None
         # What trials of an open space turned out to use:
         self._details: dict[int, Details] = {}
         self._spaces = [spec.space]  # by the number of settled trials
@@ -77,7 +77,8 @@ class History:
         spec, number = self.spec, result.number
         # A trial that diverged or failed is the worst of results, not a missing one.
         raw = losses(result.values, spec.goals) if result.values else (math.inf,) * len(spec.goals)
-        self.losses[number] = tuple(spec.steering.penalized(loss, result.size) for loss in raw)
+        shortfalls = (loss - g.sign * g.ideal for loss, g in zip(raw, spec.goals, strict=True))
+        self.losses[number] = tuple(spec.steering.penalized(s, result.size) for s in shortfalls)
         if result.state == PRUNED:
             self.pruned.add(number)
         if self._pruner:

@@ -11,7 +11,8 @@ from hpsearch.core.trial import COMPLETE, PRUNED, Goal, Result
 class Pruner:
     """Successive halving. Results come in any order; the first `visible` must have come."""
 
-    def __init__(self, steering: Steering, goal: Goal) -> None:
+    def __init__(self, steering: Steering, goal: Goal | None) -> None:
+        """`goal` is the spec's `curve_goal`."""
         self._steering, self._rungs, self._goal = steering, steering.rungs, goal
         # By trial: the penalized loss at each rung, NaN if not reached; then the ranking loss.
         self._losses = np.empty((0, len(self._rungs) + 1))
@@ -22,14 +23,18 @@ class Pruner:
         reached: float = len(result.curve) if result.state in (COMPLETE, PRUNED) else 0
         if reached and (result.state == COMPLETE or reached not in self._rungs):
             reached = math.inf  # it had stopped gaining, so its loss stands at later rungs too
-        losses = self._goal.sign * result.curve
+        if self._goal:
+            losses, final = self._goal.sign * result.curve, result.ranking_loss(self._goal)
+        else:
+            losses = result.curve
+            final = losses.min() if result.state == COMPLETE else math.inf
         at_rungs = (
             self._steering.penalized(losses[:rung].min(), result.size)
             if rung <= reached
             else math.nan
             for rung in self._rungs
         )
-        self._losses[result.number] = [*at_rungs, result.ranking_loss(self._goal)]
+        self._losses[result.number] = [*at_rungs, final]
 
     def limits(self, visible: int) -> tuple[dict[int, float], float]:
         """A trial's `cutoffs` and `leading_loss`."""

@@ -10,6 +10,7 @@ from hpsearch.core.config import CUSTOM_NETWORK, LEVELS, SINES, Config
 from hpsearch.core.errors import InputError, unknown
 from hpsearch.core.files import file_digest
 from hpsearch.core.fingerprint import fingerprint
+from hpsearch.core.metrics import METRICS
 from hpsearch.core.network_space import NetworkSpace
 from hpsearch.core.network_spec import Inputs, NetworkSpec
 from hpsearch.core.portfolio import portfolio
@@ -41,8 +42,12 @@ class NetworkDrafter:
         if isinstance(like, NetworkSpec):
             left_out = {k: v for k, v in like.defaulted().items() if k not in settings.given}
             settings, keeps_order = parse_settings(left_out, settings), like.inputs.keeps_order
+            # A probability only moves the model's threshold. Another rule ranks trials anew.
+            if like.metric_rule and (settings.threshold or "0")[0].isdigit():
+                settings = replace(settings, threshold=like.metric_rule)
         dataset = self._dataset(settings, keeps_order)
         spec = self._spec(settings, dataset, keeps_order)
+        settings = replace(settings, threshold=self._request.settings.threshold)
         return NetworkExperiment(spec, dataset, settings, self._build)
 
     def resume(self, stored: Spec) -> NetworkExperiment:
@@ -112,6 +117,8 @@ class NetworkDrafter:
             given=request.given,
             starts=starts,
             keeps_networks=preset == STRONG,
+            metric=settings.metric,
+            metric_rule=_metric_rule(settings, dataset),
         )
 
     @property
@@ -133,9 +140,9 @@ class NetworkDrafter:
 
 def _space(preset: str, settings: Settings, dataset: Dataset) -> NetworkSpace:
     """Without the parts of the network that this data has no use for."""
-    roles, is_numeric = dataset.problem.roles, dataset.encoding.target.is_numeric
+    roles, target = dataset.problem.roles, dataset.encoding.target
     idle = (set() if len(roles.numbers) else SINES) | (set() if roles.levels else LEVELS)
-    if not is_numeric or len(roles.linear) > linear.MOST_INPUTS:
+    if not target.is_numeric or target.link == "log" or len(roles.linear) > linear.MOST_INPUTS:
         idle |= {"linear_path"}
     given = dict(settings.param)
     if settings.network:  # it may use these names for its own ends
@@ -145,6 +152,13 @@ def _space(preset: str, settings: Settings, dataset: Dataset) -> NetworkSpace:
         for each in (presets.dimensions(preset, dataset.usual), given)
     )
     return NetworkSpace.build(named, given, own=False)
+
+
+def _metric_rule(settings: Settings, dataset: Dataset) -> str | None:
+    is_binary = dataset.encoding.target.kind == "binary"
+    if not (is_binary and settings.metric and METRICS[settings.metric].decides):
+        return None
+    return settings.threshold or ("f1" if settings.metric == "f1" else "0.5")
 
 
 def _is_signal(settings: Settings) -> bool:

@@ -9,6 +9,8 @@ from functools import cached_property
 from importlib import import_module
 from threading import Thread
 
+import numpy as np
+
 from hpsearch.core.errors import InputError, listing, within
 from hpsearch.core.machine import require_memory, usable_cores
 from hpsearch.core.network_spec import NetworkSpec
@@ -24,8 +26,10 @@ from hpsearch.store import records
 from hpsearch.store.ledger import Ledger
 from hpsearch.store.records import StoredModel
 from hpsearch.store.studies import Study
+from hpsearch.tabular.criterion import Criterion
 from hpsearch.tabular.finalists import Finalists
 from hpsearch.tabular.objective import open_networks
+from hpsearch.tabular.verdict import with_threshold
 
 _WAITING_SECONDS = 0.2  # between looks at whether another process has made the model
 
@@ -63,6 +67,8 @@ class NetworkExperiment:
                 "%s has no effect on this table or this kind of network, and was left out",
                 listing(idle),
             )
+        validated = [split.valid for split in problem.splits[: spec.folds]]
+        Criterion.of(spec, self.loaded).check(np.concatenate(validated))
         if not spec.network:
             largest = spec.config(space.params(space.at([1.0] * len(space.dimensions))))
             networks = spec.folds + (self.settings.jobs or usable_cores())
@@ -70,7 +76,9 @@ class NetworkExperiment:
             require_memory(needed, "the largest network", "lower units, depth, --folds or --jobs")
 
     def open_pool(self) -> AbstractContextManager[Pool]:
-        return open_networks(self.dataset.problem, self.spec.space, self.build, self.settings)
+        spec, dataset = self.spec, self.dataset
+        metric = Criterion.of(spec, dataset) if spec.metric else None
+        return open_networks(dataset.problem, spec.space, self.build, self.settings, metric)
 
     def conclusion(self, pool: Pool, history: History) -> Conclusion:
         return _ModelMaking(self, pool, history)
@@ -82,7 +90,7 @@ class _ModelMaking(Conclusion):
         self._count = experiment.dataset.usual.finalists if given is None else given
         self._finalists = Finalists(pool, history, experiment.dataset, self._count)
         # If nothing has to be trained again, scikit-learn can load only while the search runs.
-        self._loading = Thread(target=import_module, args=["hpsearch.tabular.verdict"])
+        self._loading = Thread(target=import_module, args=["hpsearch.tabular.baselines"])
 
     def consider(self, result: Result) -> None:
         self._finalists.consider(result)
@@ -110,14 +118,18 @@ class _ModelMaking(Conclusion):
         if self._loading.ident:
             self._loading.join()
         # scikit-learn loads, and fits the baselines, while the finalists train.
+        from hpsearch.tabular.assembly import assemble
         from hpsearch.tabular.baselines import fit_baselines
-        from hpsearch.tabular.verdict import judge
 
         threads = experiment.settings.jobs or usable_cores()
         baselines = fit_baselines(dataset, spec.seed, threads) if dataset.test else None
-        model = judge(key, spec, dataset, finalists.finish(build), baselines, build)
+        model = assemble(key, spec, dataset, finalists.finish(build), baselines, build)
         earlier = records.final(ledger.database, ledger.study)
-        ledger.store_model(thresholded(model, ledger.study, earlier.rule if earlier else None))
+        try:
+            rule = experiment.settings.threshold or (earlier.rule if earlier else spec.metric_rule)
+            model = thresholded(model, ledger.study, rule)
+        finally:  # a rule that cannot be followed must not cost the model
+            ledger.store_model(model)
 
 
 def thresholded(model: StoredModel, study: Study, rule: str | None) -> StoredModel:
@@ -126,7 +138,5 @@ def thresholded(model: StoredModel, study: Study, rule: str | None) -> StoredMod
         return model
     if not isinstance(study.spec, NetworkSpec) or study.spec.kind != "binary":
         raise InputError(f"--threshold does not apply to a {study.spec.kind} task; leave it out")
-    from hpsearch.tabular.verdict import with_threshold
-
     with within(study.name):
         return with_threshold(model, study.spec, rule)

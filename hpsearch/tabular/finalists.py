@@ -4,20 +4,22 @@ import math
 from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from hpsearch.core.errors import SearchError
+from hpsearch.core.fingerprint import name_of
 from hpsearch.core.network_spec import NetworkSpec, NetworkTrial
 from hpsearch.core.problem import Array
-from hpsearch.core.trial import COMPLETE, Record, Result
+from hpsearch.core.trial import COMPLETE, Record, Result, standing
 from hpsearch.data.dataset import Dataset
 from hpsearch.engine.network import Build
 from hpsearch.model.model import Member, Model
 from hpsearch.search.history import History
 from hpsearch.search.workers.pool import Pool
+from hpsearch.tabular.criterion import Criterion
 from hpsearch.tabular.training import Fitted
-from hpsearch.tabular.weighting import choose_weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,16 @@ class Finalist:
     rows: Array  # the tuning rows that its folds validate on
     outputs: Array  # for those, from networks that were not trained on them
     weight: float = 1.0
+
+    @classmethod
+    def of(cls, trial: NetworkTrial, result: Result, dataset: Dataset, build: Build | None) -> Self:
+        """From a result that kept its networks."""
+        problem, members, parts = dataset.problem, _members(trial, result.kept), []
+        for fold, member in zip(trial.folds, members, strict=True):
+            rows, own = problem.splits[fold].valid, name_of(build) if build else None
+            model = Model(dataset.encoding, (member,), network=own, build=build)
+            parts.append((rows, model.outputs(problem.x[rows]), 1.0))
+        return cls(trial, result, result.kept, members, *_mean_by_row(parts))
 
     @property
     def validated(self) -> tuple[Member, ...]:
@@ -49,7 +61,8 @@ class Finalists:
     def consider(self, result: Result) -> None:
         """Keep its networks while it is among the best. If they are lost, it can be repeated."""
         if result.kept and result.state == COMPLETE:
-            results = sorted([*self._kept.values(), result], key=lambda r: (r.value, r.number))
+            goal = self._spec.goals[0]
+            results = sorted([*self._kept.values(), result], key=lambda r: standing(r, goal))
             self._kept = {each.number: each for each in results[: self._count]}
 
     def start(self, best: Sequence[Record]) -> int:
@@ -68,10 +81,10 @@ class Finalists:
         trials, futures = zip(*self._running.values(), strict=True)
         results = _results(futures)
         pairs = zip(trials, results, strict=True)
-        finalists = [self._finalist(trial, r, r.kept, build) for trial, r in pairs if r.kept]
+        finalists = [Finalist.of(trial, r, self._dataset, build) for trial, r in pairs if r.kept]
         if finalists and self._spec.keeps_networks:
-            truth = self._dataset.truth[finalists[0].rows]
-            weights = choose_weights(self._spec.loss, truth, [each.outputs for each in finalists])
+            criterion, rows = Criterion.of(self._spec, self._dataset), finalists[0].rows
+            weights = criterion.shares(rows, [each.outputs for each in finalists])
             finalists = [replace(f, weight=w) for f, w in zip(finalists, weights, strict=True)]
         if self._dataset.is_ordered:
             finalists = self._up_to_date(finalists)
@@ -92,17 +105,6 @@ class Finalists:
             # Each holds out another fifth, so that the model learns from every row.
             folds = (rank % len(self._dataset.problem.splits),)
         return replace(_unpruned(trial), seed=(*trial.seed, 7), folds=folds)
-
-    def _finalist(
-        self, trial: NetworkTrial, result: Result, fitted: Fitted, build: Build | None
-    ) -> Finalist:
-        problem, members = self._dataset.problem, _members(trial, fitted)
-        model = Model(self._dataset.encoding, members, network=self._spec.network, build=build)
-        parts = []
-        for fold, member in zip(trial.folds, members, strict=True):
-            rows = problem.splits[fold].valid
-            parts.append((rows, replace(model, members=(member,)).outputs(problem.x[rows]), 1.0))
-        return Finalist(trial, result, fitted, members, *_mean_by_row(parts))
 
     def _up_to_date(self, finalists: list[Finalist]) -> list[Finalist]:
         """With networks that have learned from the latest rows too."""

@@ -39,6 +39,8 @@ def layers(member: Member) -> list[Layer]:
 def own_linear_weights(model: Model) -> dict[str, float] | None:
     """The model's weight on each input, if it is linear and has one output."""
     encoding, configs = model.encoding, [member.config for member in model.members]
+    if encoding.target.link != "identity":
+        return None
     if encoding.target.outputs > 1 or any(c.depth or c.network == CUSTOM_NETWORK for c in configs):
         return None
     dense, labels = encoding.roles.dense, encoding.labels
@@ -60,11 +62,13 @@ def reliance(model: Model, dataset: Dataset, rows: Array, seed: int) -> dict[str
     count = min(2000, max(50, math.ceil(_MULTIPLICATIONS / size / max(len(candidates), 1))))
     rows = np.resize(rng.permutation(rows), min(count, 5 * len(rows)))  # few rows go round again
     x, truth, order = dataset.problem.x[rows], dataset.truth[rows], rng.permutation(len(rows))
+    weights = dataset.problem.row_weights
 
     def loss_with_shuffled(span: slice) -> float:
         changed = x.copy()
         changed[:, span] = x[order, span]
-        return float(row_losses(dataset.problem.loss, truth, model.outputs(changed)).mean())
+        losses = row_losses(dataset.problem.loss, truth, model.outputs(changed))
+        return float(np.average(losses, weights=None if weights is None else weights[rows]))
 
     intact = loss_with_shuffled(slice(0))
     return {features[i].name: loss_with_shuffled(spans[i]) - intact for i in candidates}

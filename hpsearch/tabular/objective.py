@@ -16,6 +16,7 @@ from hpsearch.core.settings import Settings
 from hpsearch.core.trial import Result
 from hpsearch.engine.network import Build, Epochs, FoldSetup, Network, NetworkError
 from hpsearch.search.workers.pool import Pool, open_pool, quick_switching
+from hpsearch.tabular.criterion import Criterion
 from hpsearch.tabular.training import Training
 
 _PACKED_TRIALS = {"cpu": 8, "cuda": 1024}  # in flight, as far as memory allows
@@ -27,26 +28,27 @@ class NetworkObjective:
     engine: str = "compiled"
     device: str = "cpu"
     build: Build | None = None
+    metric: Criterion | None = None
 
     @contextmanager
     def opened(self) -> Iterator[None]:
-        self._make: Callable[[FoldSetup, Stop], Network]
+        self.network: Callable[[FoldSetup, Stop], Network]
         if self.engine == "torch":
             from hpsearch.engine.modules import one_thread
             from hpsearch.engine.reference import TorchEngine
 
-            self._make = TorchEngine(self.problem, self.device, self.build)
+            self.network = TorchEngine(self.problem, self.device, self.build)
         else:
             from hpsearch.engine.compiled.code import advance_function
             from hpsearch.engine.compiled.trainer import CompiledNetwork
 
             advance_function()
-            self._make = CompiledNetwork
+            self.network = CompiledNetwork
         with one_thread() if self.engine == "torch" else nullcontext():
             yield
 
     def start(self, trial: NetworkTrial, stop: Stop) -> "Folds":
-        return Folds(Training(self.problem, trial, self.build), self._make, stop)
+        return Folds(Training(self.problem, trial, self.build, self.metric), self.network, stop)
 
 
 class Folds:
@@ -88,7 +90,11 @@ class Folds:
 
 @contextmanager
 def open_networks(
-    problem: Problem, space: NetworkSpace, build: Build | None, settings: Settings
+    problem: Problem,
+    space: NetworkSpace,
+    build: Build | None,
+    settings: Settings,
+    metric: Criterion | None = None,
 ) -> Iterator[Pool]:
     engine, device, only_mlps = settings.engine, settings.device, space.networks == ("mlp",)
     if engine == "auto":
@@ -99,10 +105,11 @@ def open_networks(
     if engine == "packed":
         from hpsearch.tabular.packs import PackPool
 
-        with quick_switching(), closing(PackPool(problem, device, _PACKED_TRIALS[device])) as packs:
+        packs = PackPool(problem, device, _PACKED_TRIALS[device], metric)
+        with quick_switching(), closing(packs):
             yield packs
         return
-    objective: Objective = NetworkObjective(problem, engine, device, build)
+    objective: Objective = NetworkObjective(problem, engine, device, build, metric)
     # In one process, the user's networks take turns with PyTorch's random generator. A function
     # given in Python may not survive pickling, so it leaves the process only if jobs are asked for.
     if build and (not callable(settings.network) or (settings.jobs or 1) > 1):

@@ -10,6 +10,7 @@ from hpsearch.core.objective import Stop
 from hpsearch.core.problem import Problem
 from hpsearch.core.trial import Result, Trial
 from hpsearch.engine.packed.engine import PackedEngine
+from hpsearch.tabular.criterion import Criterion
 from hpsearch.tabular.training import Training
 
 _LONGEST_STRETCH = 20  # epochs, so that newcomers do not wait long
@@ -17,8 +18,10 @@ _GATHERING_SECONDS = 0.02  # trials are submitted one by one, and should start a
 
 
 class PackPool:
-    def __init__(self, problem: Problem, device: str, width: int) -> None:
-        self.width = width
+    def __init__(
+        self, problem: Problem, device: str, width: int, metric: Criterion | None = None
+    ) -> None:
+        self.width, self._metric = width, metric
         self._problem, self._engine, self._stop = problem, PackedEngine(problem, device), Stop()
         self._waiting: deque[tuple[Training, Future[Result]]] = deque()
         self._active: dict[Training, Future[Result]] = {}
@@ -28,7 +31,7 @@ class PackPool:
     def submit(self, trial: Trial) -> Future[Result]:
         assert isinstance(trial, NetworkTrial)
         future: Future[Result] = Future()
-        training = Training(self._problem, trial, build=None)
+        training = Training(self._problem, trial, None, self._metric)
         training.parameters = trial.config.parameters(self._problem.roles, self._problem.outputs)
         self._waiting.append((training, future))
         return future

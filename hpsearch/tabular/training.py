@@ -1,16 +1,18 @@
 """One trial under way. Best epoch, patience, pruning and divergence are decided here alone."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hpsearch.core.network_spec import NetworkTrial
 from hpsearch.core.problem import Array, Problem, Weights
-from hpsearch.core.trial import COMPLETE, DIVERGED, FAILED, PRUNED, Result
+from hpsearch.core.trial import COMPLETE, DIVERGED, FAILED, PRUNED, VAL_LOSS, Details, Result
 from hpsearch.engine.forward import forward, mean_loss
 from hpsearch.engine.network import Build, Epochs, FoldSetup
+from hpsearch.model.model import linked
+from hpsearch.tabular.criterion import Criterion
 
 # The longest stretch: a trial that has diverged should not run on unnoticed.
 _STRETCH = 100
@@ -33,9 +35,17 @@ class Fitted:
 class Training:
     """Advance every start by `wanted` epochs or fewer, `record` that, and repeat until `state`."""
 
-    def __init__(self, problem: Problem, trial: NetworkTrial, build: Build | None) -> None:
-        self.trial = trial
-        self.starts = [FoldSetup.of(problem, trial, fold) for fold in trial.folds]
+    def __init__(
+        self,
+        problem: Problem,
+        trial: NetworkTrial,
+        build: Build | None,
+        metric: Criterion | None = None,
+    ) -> None:
+        """With a `metric`, that is its value. The loss, which is smoother, still ends it."""
+        self.trial, self._metric = trial, metric
+        keeping = replace(trial, finalist=True) if metric else trial
+        self.starts = [FoldSetup.of(problem, keeping, fold) for fold in trial.folds]
         self.state: str | None = None
         self.parameters = 0
         self.seconds = 0.0
@@ -43,7 +53,7 @@ class Training:
         self._curve: list[float] = []
         self._best_epoch = 0
         self._error: str | None = None
-        self._keeper = _Keeper(self.starts, build) if trial.finalist else None
+        self._keeper = _Keeper(self.starts, build, trial.finalist) if keeping.finalist else None
 
     @property
     def wanted(self) -> int:
@@ -87,7 +97,7 @@ class Training:
     def result(self) -> Result:
         assert self.state
         scored = self.state in (COMPLETE, PRUNED)
-        return Result(
+        result = Result(
             number=self.trial.number,
             state=self.state,
             values=(self.best_loss,) if scored else (),
@@ -96,8 +106,16 @@ class Training:
             size=self.parameters,
             seconds=self.seconds,
             error=self._error,
-            kept=self._keeper.fitted() if self._keeper and scored else None,
+            kept=self._keeper.fitted() if self._keeper and self.trial.finalist and scored else None,
         )
+        if not (scored and self._metric and self._keeper):
+            return result
+        value = self._keeper.value(self._metric)
+        if not math.isfinite(value):
+            return replace(result, state=DIVERGED, values=(), best_step=None, kept=None)
+        steps = range(1, len(self._curve) + 1)
+        details = Details(self.trial.params, {}, list(steps), {VAL_LOSS: self.best_loss})
+        return replace(result, values=(value,), details=details)
 
     @property
     def epochs_done(self) -> int:
@@ -126,11 +144,11 @@ class Training:
 
 
 class _Keeper:
-    """A finalist's weights, and what the report shows of the way there."""
+    """A trial's weights, and for a finalist, what the report shows of the way there."""
 
-    def __init__(self, starts: list[FoldSetup], build: Build | None) -> None:
+    def __init__(self, starts: list[FoldSetup], build: Build | None, finalist: bool) -> None:
         self._starts, self._build, self._problem = starts, build, starts[0].problem
-        spread = np.geomspace(1, starts[0].config.epochs, _CHECKPOINTS)
+        spread = np.geomspace(1, starts[0].config.epochs, _CHECKPOINTS * finalist)
         self._checkpoints = set(spread.round().astype(int).tolist())
         share = _SAMPLE_ROWS // len(starts)
         self._train_rows = [start.split.orders[0, :share] for start in starts]
@@ -153,15 +171,26 @@ class _Keeper:
         rows = np.concatenate(self._valid_rows)
         return Fitted(self._networks, epochs, curve, tuple(self._samples), rows)
 
+    def value(self, metric: Criterion) -> float:
+        """On all the folds' validation rows together."""
+        rows, outputs = [start.split.valid for start in self._starts], []
+        for weights, valid in zip(self._networks, rows, strict=True):
+            outputs.append(linked(metric.target, self._forward(weights)(self._problem.x[valid])))
+        floor = metric.target.floor if metric.target.is_numeric else 0
+        return metric.value(np.concatenate(rows), np.maximum(np.concatenate(outputs), floor))
+
+    def _forward(self, weights: Weights) -> Callable[[Array], Array]:
+        problem, config = self._problem, self._starts[0].config
+        return forward(config, weights, problem.roles, problem.outputs, self._build)
+
     def _weights(self, stretches: Sequence[Epochs], index: int) -> tuple[Weights, ...]:
         pairs = zip(self._starts, stretches, strict=True)
         return tuple(start.whole(stretch.weights(index)) for start, stretch in pairs)
 
     def _check(self, epoch: int, networks: Sequence[Weights]) -> None:
-        problem, config = self._problem, self._starts[0].config
-        losses, logits = [], []
+        problem, losses, logits = self._problem, [], []
         for weights, train, valid in zip(networks, self._train_rows, self._valid_rows, strict=True):
-            run = forward(config, weights, problem.roles, problem.outputs, self._build)
+            run = self._forward(weights)
             losses.append(mean_loss(problem, run(problem.x[train]), train))
             if problem.loss == "binary_cross_entropy":
                 logits.append(run(problem.x[valid]))

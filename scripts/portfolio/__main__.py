@@ -79,7 +79,9 @@ class Ensembles:
         )
         if outcomes:
             parts = [o.out_of_fold for o in outcomes], [o.held_out for o in outcomes]
-            weights = choose_weights(self._loss, self._truths[0], parts[0])
+            weights = choose_weights(
+                lambda mean: row_losses(self._loss, self._truths[0], mean).mean(), parts[0]
+            )
             self._outputs = [np.tensordot(weights, part, 1) for part in parts]
 
     def log_losses(self, outputs=None):

@@ -172,7 +172,9 @@ def test_records_are_predicted_as_the_rows_of_a_table_are(visits):
     np.testing.assert_allclose(model.predict_proba(records), expected)
     for index, record in [(0, records[0]), (1, records[1]), (2, rows.iloc[2])]:
         np.testing.assert_allclose(model.predict_proba(record), expected[[index]])
+    np.testing.assert_allclose(model.predict_proba([records[0] | {"tags": [1, 2]}]), expected[:1])
     for wrong, said in [
+        ([], "no rows"),
         ({"x": 1}, "lacks plan"),
         ({"x": [1, 2], "plan": "ab"}, "one value for plan"),
         ([records[0], 5], "5 among its records"),

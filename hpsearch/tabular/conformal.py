@@ -40,8 +40,8 @@ class _HeldOut:
 
     @classmethod
     def of(cls, problem: Problem, rows: Array) -> "_HeldOut":
-        given, roles, x = problem.row_weights, problem.roles, problem.x[rows]
-        weights = np.ones(len(rows)) if given is None else given[rows].astype(np.float64)
+        given, roles, x = problem.weights_of(rows), problem.roles, problem.x[rows]
+        weights = np.ones(len(rows)) if given is None else given.astype(np.float64)
         inputs = np.append(roles.dense, roles.numbers)
         folded = np.arange(len(inputs)) >= len(roles.dense)
         standardised = _standardised(terms(x, inputs, folded))

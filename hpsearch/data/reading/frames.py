@@ -28,9 +28,9 @@ def as_columns(source: Any) -> Any:
     """One record, or a list of them, as a dict of columns. Any other table stays as it is."""
     if _is_named_row(source) and len(source) and not any(_is_column(v) for _, v in source.items()):
         source = [source]
-    if not isinstance(source, list | tuple) or not any(map(_is_named_row, source)):
+    if not isinstance(source, list | tuple) or (source and not any(map(_is_named_row, source))):
         return source
-    columns: dict[Any, list[Any]] = {}
+    columns: dict[Any, Any] = {}
     for index, record in enumerate(source):
         if not _is_named_row(record):
             raise InputError(f"has {record!r:.40} among its records; give each row as a dict")
@@ -38,7 +38,7 @@ def as_columns(source: Any) -> Any:
             raise InputError(f"has a name twice in record {index + 1}; give each one value")
         for name, cell in record.items():
             if name not in columns:
-                columns[name] = [None] * len(source)
+                columns[name] = np.full(len(source), None)
             columns[name][index] = cell
     return columns
 
@@ -68,8 +68,8 @@ def from_memory(source: Any) -> pl.DataFrame:
     columns = list(source.items())  # pandas, or a dict of columns
     if single := [name for name, cells in columns if not _is_column(cells)]:
         raise InputError(
-            f"has one value for {single[0]} and a list for another column; give lists for all of "
-            "them, or one record"
+            f"has one value for {single[0]} and several for another column; give a list for each "
+            "column, or put one record in a list"
         )
     if len({len(cells) for _, cells in columns}) > 1:
         raise InputError("has columns of different lengths")

@@ -10,19 +10,9 @@ from typing import TYPE_CHECKING, Any
 from hpsearch.core.errors import HpsearchError, InputError, SearchError, StorageError
 
 if TYPE_CHECKING:
-    from hpsearch.api import (
-        Outcome,
-        dashboard,
-        delete,
-        load,
-        run,
-        stop,
-        studies,
-        submit,
-        tune,
-        work,
-    )
+    from hpsearch.api import Outcome, dashboard, delete, load, stop, studies
     from hpsearch.api import open as open
+    from hpsearch.api.keywords import run, submit, tune, work
     from hpsearch.estimators import TunedMLPClassifier, TunedMLPRegressor
     from hpsearch.search_cv.estimator import SearchCV
 

@@ -165,7 +165,7 @@ def test_format_1_studies_open_with_the_same_numbers_and_reading_changes_nothing
         assert now.items() >= said.items()
     cli("report", *format_1)
     line = cli("list", "--json").json[0]
-    assert (line["target"], line["test"]["value"]) == (
+    assert (line["target"], line["test_score"]["value"]) == (
         ["churn"],
         format_1[line["study"]]["test"]["loss"],
     )

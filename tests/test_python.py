@@ -64,9 +64,9 @@ def test_open_gives_what_run_gave_and_the_list_is_the_commands(cli, sales):
     assert opened.model.predict("sales.csv").tolist() == sales.model.predict("sales.csv").tolist()
     (line,) = listing = hpsearch.studies()
     assert (listing, f"{listing}\n") == (cli("list", "--json").json, cli("list").out)
-    assert (line["target"], line["test"]["value"]) == (
+    assert (line["target"], line["test_score"]["value"]) == (
         ["value"],
-        pytest.approx(sales.test["metrics"][line["test"]["measure"]]),
+        pytest.approx(sales.test["metrics"][line["test_score"]["measure"]]),
     )
     ended = sales.study.trials[-1].datetime_complete.astimezone(UTC)
     assert datetime.fromisoformat(line["date"]).date() == ended.date()

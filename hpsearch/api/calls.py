@@ -1,8 +1,7 @@
 """The Python functions that take the settings as keywords."""
 
-from typing import Any, Unpack
+from typing import Any
 
-from hpsearch.api.keywords import RunOptions, SubmitOptions, TuneOptions, WorkOptions
 from hpsearch.api.outcome import Outcome, pinned
 from hpsearch.api.queue import enqueue, work_through
 from hpsearch.api.running import events, network_of
@@ -14,7 +13,7 @@ from hpsearch.report.meter import watch_quietly
 
 
 @taking("run")
-def run(source: Any, *, progress: bool = True, **options: Unpack[RunOptions]) -> Outcome:
+def run(source: Any, *, progress: bool = True, **options: Any) -> Outcome:
     """Run or resume a study of networks. Notes and warnings go to the `hpsearch` logger.
 
     >>> result = hpsearch.run(frame, target="churn", space={"units": "16..128"}, trials=30)
@@ -28,7 +27,7 @@ def run(source: Any, *, progress: bool = True, **options: Unpack[RunOptions]) ->
 
 
 @taking("tune")
-def tune(objective: Any, *, progress: bool = True, **options: Unpack[TuneOptions]) -> Outcome:
+def tune(objective: Any, *, progress: bool = True, **options: Any) -> Outcome:
     """Run or resume a study of your own objective.
 
     >>> result = hpsearch.tune(lambda trial: trial.suggest_float("x", -1, 1) ** 2, trials=20)
@@ -44,7 +43,7 @@ def tune(objective: Any, *, progress: bool = True, **options: Unpack[TuneOptions
 
 
 @taking("submit")
-def submit(source: Any, **options: Unpack[SubmitOptions]) -> str:
+def submit(source: Any, **options: Any) -> str:
     """Check a study and queue it for a worker, without training. Gives the study's name.
 
     >>> name = hpsearch.submit("churn.csv", target="churn", trials=200)
@@ -63,7 +62,7 @@ def work(
     until_idle: bool = True,
     allow_code: bool = False,
     progress: bool = True,
-    **options: Unpack[WorkOptions],
+    **options: Any,
 ) -> list[Outcome]:
     """Work through the unfinished studies, and give their results.
 

@@ -28,20 +28,12 @@ def taking(command: str) -> Callable[[Function], Function]:
     return decorate
 
 
-def accepted(setting: Field[Any]) -> Any:
-    """The type that a caller may give. None leaves the setting out."""
-    return setting.metadata.get("takes", setting.type) | None
-
-
-def explained(setting: Field[Any]) -> str:
-    return " ".join(f"{described(setting)} {setting.metadata.get('in_python', '')}".split())
-
-
 def _parameter(setting: Field[Any]) -> inspect.Parameter:
-    kind = inspect.Parameter.KEYWORD_ONLY
-    return inspect.Parameter(setting.name, kind, default=None, annotation=accepted(setting))
+    """None leaves the setting out."""
+    kind, accepted = inspect.Parameter.KEYWORD_ONLY, setting.metadata.get("takes", setting.type)
+    return inspect.Parameter(setting.name, kind, default=None, annotation=accepted | None)
 
 
 def _entry(setting: Field[Any]) -> str:
-    text = f"{setting.name}: {explained(setting)}"
-    return textwrap.fill(text, 92, initial_indent=" " * 4, subsequent_indent=" " * 8)
+    words = f"{setting.name}: {described(setting)} {setting.metadata.get('in_python', '')}".split()
+    return textwrap.fill(" ".join(words), 92, initial_indent=" " * 4, subsequent_indent=" " * 8)

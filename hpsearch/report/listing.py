@@ -28,7 +28,7 @@ class Listing(list[dict[str, Any]]):
 
 
 def _row(line: dict[str, Any]) -> list[Any]:
-    date, test = line["date"], line["test"]
+    date, test = line["date"], line["test_score"]
     return [
         line["study"],
         line["state"],

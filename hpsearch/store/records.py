@@ -111,7 +111,7 @@ def progress(database: Database, study: Study) -> dict[str, Any]:
             "value": best,
             "target": study.about.get("target"),
             "date": _date(connection, study),
-            "test": _test_score(connection, study),
+            "test_score": _test_score(connection, study),
             "error": study.error,
         }
 

@@ -12,7 +12,7 @@ from hpsearch.core.errors import HpsearchError, InputError, SearchError, Storage
 if TYPE_CHECKING:
     from hpsearch.api import Outcome, dashboard, delete, load, stop, studies
     from hpsearch.api import open as open
-    from hpsearch.api.keywords import run, submit, tune, work
+    from hpsearch.api.keywords import evaluate, run, submit, tune, work
     from hpsearch.estimators import TunedMLPClassifier, TunedMLPRegressor
     from hpsearch.search_cv.estimator import SearchCV
 
@@ -28,6 +28,7 @@ __all__ = [
     "TunedMLPRegressor",
     "dashboard",
     "delete",
+    "evaluate",
     "load",
     "run",
     "stop",

@@ -10,18 +10,20 @@ from pathlib import Path
 from hpsearch import api
 
 PATH = Path(__file__).parent.parent / "hpsearch" / "api" / "keywords.pyi"
-HEAD = """# For editors. scripts/make_keywords.py writes this file from api/calls.py and core/settings.py.
+HEAD = """# For editors. scripts/make_keywords.py writes this from api/calls.py and the settings.
 
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from typing import Any, Literal
 
 from hpsearch.api.outcome import Outcome
+from hpsearch.model.model import Model
 """
 
 
 def source() -> str:
-    text = "\n".join([HEAD, *map(definition, (api.run, api.tune, api.submit, api.work))])
+    functions = api.run, api.tune, api.submit, api.work, api.evaluate
+    text = "\n".join([HEAD, *map(definition, functions)])
     command = [sys.executable, "-m", "ruff", "format", "--stdin-filename", PATH]
     return subprocess.check_output(command, input=text, text=True, cwd=PATH.parent)
 

@@ -66,7 +66,7 @@ def test_open_gives_what_run_gave_and_the_list_is_the_commands(cli, sales):
     assert (listing, f"{listing}\n") == (cli("list", "--json").json, cli("list").out)
     assert (line["target"], line["test_score"]["value"]) == (
         ["value"],
-        pytest.approx(sales.test["metrics"][line["test_score"]["measure"]]),
+        pytest.approx(sales.test["loss"] ** 0.5),
     )
     ended = sales.study.trials[-1].datetime_complete.astimezone(UTC)
     assert datetime.fromisoformat(line["date"]).date() == ended.date()
@@ -87,6 +87,22 @@ def test_a_result_exports_what_the_command_does_and_never_over_its_data(cli, sal
             write(name)
     sales.report("page.html", hpsearch.tune(bowl, trials=2).name)
     assert "<td>bowl-auto</td>" in Path("page.html").read_text()
+
+
+def test_a_frames_trial_is_exported_alone_and_evaluated_against_the_model():
+    table, later = table_for("regression"), table_for("regression", seed=1)
+    result = hpsearch.run(table, target="value", **TINY)
+    result.export("one.safetensors", trial=result.best[0].number)
+    alone = hpsearch.load("one.safetensors")
+    assert len(alone.members) == 1
+    scores = hpsearch.evaluate(result, later, against="one.safetensors")
+    for model, score in ((result.model, scores), (alone, scores["against"])):
+        errors = model.predict(later) - later["value"]
+        assert score["loss"] == pytest.approx(np.mean(errors**2), rel=1e-5)
+    with pytest.raises(InputError, match="a table in memory"):
+        hpsearch.open().export("one.safetensors", trial=result.best[0].number)
+    with pytest.raises(InputError, match="evaluate takes no metric"):
+        hpsearch.evaluate(result.name, later, metric="mae")
 
 
 def test_a_frame_has_a_column_for_each_hyperparameter(monkeypatch):

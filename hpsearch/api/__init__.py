@@ -1,6 +1,6 @@
 """The one way in, for Python, the command line and the estimators."""
 
-from hpsearch.api.calls import run, submit, tune, work
+from hpsearch.api.calls import evaluate, run, submit, tune, work
 from hpsearch.api.outcome import Outcome, open
 from hpsearch.api.outputs import export, protect_tables, report
 from hpsearch.api.queue import enqueue, work_through
@@ -13,6 +13,7 @@ __all__ = [
     "dashboard_server",
     "delete",
     "enqueue",
+    "evaluate",
     "events",
     "export",
     "load",

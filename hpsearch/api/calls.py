@@ -1,15 +1,21 @@
 """The Python functions that take the settings as keywords."""
 
+from os import PathLike
 from typing import Any
 
 from hpsearch.api.outcome import Outcome, pinned
 from hpsearch.api.queue import enqueue, work_through
 from hpsearch.api.running import events, network_of
-from hpsearch.core.errors import SearchError
-from hpsearch.core.request import Request, parse_request
+from hpsearch.api.stored import load, with_threshold
+from hpsearch.core.errors import InputError, SearchError
+from hpsearch.core.request import IN_MEMORY, Request, parse_request
+from hpsearch.core.settings import Settings, parse_settings, settings_of
 from hpsearch.core.signatures import taking
 from hpsearch.engine.custom import resolve
+from hpsearch.model.model import Model
 from hpsearch.report.meter import watch_quietly
+
+Scorable = Outcome | Model | str | PathLike[str]
 
 
 @taking("run")
@@ -90,6 +96,40 @@ def work(
     ]
 
 
+@taking("evaluate")
+def evaluate(
+    model: Scorable, table: Any, *, against: Scorable | None = None, **options: Any
+) -> dict[str, Any]:
+    """Score a model on labelled rows, with intervals. Gives what `evaluate --json` prints.
+
+    >>> hpsearch.evaluate("churn-tpe-2", this_month, against="churn-tpe")["comparisons"]
+
+    Args:
+        model: A result, its model, a study's name or a .safetensors file.
+        table: A DataFrame or a table file, with the target among its columns.
+        against: Another model, to compare with on the same rows.
+    """
+    from hpsearch.tabular import evaluation
+
+    settings = parse_settings(options)
+    if stray := sorted(settings.given - {*settings_of("evaluate")}):
+        raise InputError(f"evaluate takes no {stray[0]}; it scores as the model was trained")
+    rival = None if against is None else _model(against, settings)
+    return dict(evaluation.evaluate(_model(model, settings), table, settings, rival))
+
+
+def _model(given: Scorable, settings: Settings) -> Model:
+    if isinstance(given, Outcome | Model):
+        return with_threshold(
+            given.model if isinstance(given, Outcome) else given, settings.threshold
+        )
+    return load(
+        given, storage=settings.storage, threshold=settings.threshold, network=settings.network
+    )
+
+
 def _outcome(request: Request, source: Any, progress: bool) -> Outcome:
     storage, build = pinned(request.settings.storage), network_of(request, source)
-    return Outcome(watch_quietly(events(request, build), progress), storage, build)
+    given, options = {"source": request.source, "test": request.settings.test}, request.options()
+    tables = {key: table for key, table in given.items() if options.get(key) == IN_MEMORY}
+    return Outcome(watch_quietly(events(request, build), progress), storage, build, tables)

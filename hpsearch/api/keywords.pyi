@@ -1,10 +1,11 @@
-# For editors. scripts/make_keywords.py writes this file from api/calls.py and core/settings.py.
+# For editors. scripts/make_keywords.py writes this from api/calls.py and the settings.
 
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from typing import Any, Literal
 
 from hpsearch.api.outcome import Outcome
+from hpsearch.model.model import Model
 
 def run(
     source: Any,
@@ -336,5 +337,42 @@ def work(
         engine: What trains the networks. [default: auto]
         device: Where they train. [default: cpu]
         cluster: Train on the Dask cluster with this scheduler.
+        storage: The database. [default: $HPSEARCH_STORAGE, or hpsearch.db]
+    """
+
+def evaluate(
+    model: Outcome | Model | str | PathLike[str],
+    table: Any,
+    *,
+    against: Outcome | Model | str | PathLike[str] | None = None,
+    threshold: float | str | None = None,
+    network: str | Callable[..., Any] | None = None,
+    missing: str | float | Sequence[str | float] | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: Literal["yes", "no"] | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    dates: Literal["day-first", "month-first", "year-first"] | None = None,
+    sheet: str | None = None,
+    storage: str | PathLike[str] | None = None,
+) -> dict[str, Any]:
+    """Score a model on labelled rows, with intervals. Gives what `evaluate --json` prints.
+
+    >>> hpsearch.evaluate("churn-tpe-2", this_month, against="churn-tpe")["comparisons"]
+
+    Args:
+        model: A result, its model, a study's name or a .safetensors file.
+        table: A DataFrame or a table file, with the target among its columns.
+        against: Another model, to compare with on the same rows.
+        threshold: For two classes: a probability, f1, recall=0.9, precision=0.9 or cost=FP:FN.
+            [default: 0.5]
+        network: Your own network: build(params, inputs, outputs) returns an nn.Module.
+        missing: A value that stands for missing, such as -200.
+        encoding: A text file's encoding. [default: utf-8]
+        separator: A text file's separator, or tab or space. [default: inferred]
+        header: Whether the table has a row of names. [default: inferred]
+        decimal: What 1,234 means. [default: inferred]
+        dates: What 01/02/2024 means. [default: inferred]
+        sheet: A workbook's sheet. [default: the only one with data]
         storage: The database. [default: $HPSEARCH_STORAGE, or hpsearch.db]
     """

@@ -1,6 +1,7 @@
 """A study as Python sees it."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -30,6 +31,7 @@ class Outcome:
     summary: "Summary"
     _storage: Storage
     _build: Build | None
+    _tables: Mapping[str, Any] | None = None  # its source and test, where no file holds them
 
     def __repr__(self) -> str:
         from hpsearch.report import terminal
@@ -100,14 +102,27 @@ class Outcome:
             raise missing_extra("to_frame()", "pandas") from None
         return pandas.DataFrame(trial_columns(self.summary))
 
-    def export(self, path: str | os.PathLike[str], *, raw: bool = False) -> None:
+    def export(
+        self, path: str | os.PathLike[str], *, raw: bool = False, trial: int | None = None
+    ) -> None:
         """Write the model as .safetensors, .pt2 or .onnx, or the study file as .toml.
 
-        With `raw`, an ONNX graph takes the table's own columns, and needs no hpsearch.
+        Args:
+            path: The file, whose extension gives the format.
+            raw: Whether an ONNX graph takes the table's own columns, and so needs no hpsearch.
+            trial: The number of a trial to train as one network, on every tuning row.
 
         >>> result.export("model.onnx", raw=True)
         """
-        outputs.export(self.summary, Path(path), self._storage, self._build, raw)
+        outputs.export(
+            self.summary,
+            Path(path),
+            self._storage,
+            self._build,
+            raw=raw,
+            trial=trial,
+            tables=self._tables,
+        )
 
     def report(
         self, path: str | os.PathLike[str] = "report.html", *others: "Outcome | str"

@@ -2,14 +2,16 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hpsearch.api.stored import Storage, model_of
-from hpsearch.core.errors import InputError, unknown
+from hpsearch.core import values
+from hpsearch.core.errors import InputError, unknown, within
 from hpsearch.core.files import file_digest, replacing
-from hpsearch.core.request import IN_MEMORY, study_file, with_paths
+from hpsearch.core.request import IN_MEMORY, parse_options, study_file, with_paths
 from hpsearch.engine.custom import resolve
 from hpsearch.engine.network import Build
 from hpsearch.model import file
@@ -28,28 +30,36 @@ def export(
     path: Path,
     storage: Storage,
     network: str | Build | None = None,
+    *,
     raw: bool = False,
+    trial: int | None = None,
+    tables: Mapping[str, Any] | None = None,
 ) -> None:
-    """Write the model or the study file, by the extension of `path`."""
+    """Write the model or the study file, by the extension of `path`.
+
+    A `trial` is trained again, on the study's files or on its `tables` in memory.
+    """
     protect_tables(path, storage)
     suffix = path.suffix.lower()
     if suffix not in _EXPORTS:
         raise unknown("export format", suffix, _EXPORTS)
     if raw and suffix != ".onnx":
         raise InputError(f"{path}: --raw is for a .onnx file")
+    if trial is not None and suffix == ".toml":
+        raise InputError(f"{path}: --trial makes a model; end the name with .safetensors or .onnx")
     with replacing(path) as scratch:
         if suffix == ".toml":
             scratch.write_text(_study_file(summary, path), encoding="utf-8")
-        elif suffix == ".safetensors":
-            scratch.write_bytes(file.to_bytes(model_of(summary)))
+            return
+        build = resolve(network)
+        model = model_of(summary) if trial is None else _refitted(summary, trial, build, tables)
+        if suffix == ".safetensors":
+            scratch.write_bytes(file.to_bytes(model))
         else:
-            model = file.with_network(model_of(summary), resolve(network))
             from hpsearch.model.ensemble import save_onnx, save_program
 
-            if suffix == ".onnx":
-                save_onnx(model, scratch, raw)
-            else:
-                save_program(model, scratch)
+            save = partial(save_onnx, raw=raw) if suffix == ".onnx" else save_program
+            save(file.with_network(model, build), scratch)
 
 
 def report(summaries: Sequence["Summary"], path: Path, storage: Storage) -> None:
@@ -88,3 +98,14 @@ def _study_file(summary: "Summary", path: Path) -> str:
         if options.get(key) == IN_MEMORY:
             log.warning("the study's %s was a table in memory; put its path in %s", key, path)
     return study_file(options)
+
+
+def _refitted(
+    summary: "Summary", trial: int, build: Build | None, tables: Mapping[str, Any] | None
+) -> Model:
+    from hpsearch.study.refit import refit
+
+    with within("trial"):
+        number = values.whole(0)(trial)
+    options = {**summary.study.options, **(tables or {}), **({"network": build} if build else {})}
+    return refit(parse_options(options, {}), summary, number, build)

@@ -92,7 +92,7 @@ def load(
         raise InputError(f"{path} has no column handling; give the study or its .safetensors file")
     if path.suffix.lower() == ".safetensors":
         with within(path):
-            loaded = _read_model(path, threshold)
+            loaded = with_threshold(_read_model(path), threshold)
     else:
         summary = summary_of(os.fspath(model), storage, threshold)
         loaded = model_of(summary)
@@ -167,16 +167,19 @@ def open_database(storage: Storage, create: bool = False) -> "Database":
     return Database(Location.of(storage), create)
 
 
-def _read_model(path: Path, threshold: float | str | None) -> Model:
-    try:
-        model = file.from_bytes(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}") from None
+def with_threshold(model: Model, threshold: float | str | None) -> Model:
     if threshold is None:
         return model
     rule = values.threshold_rule(threshold)
     if model.encoding.target.kind != "binary" or not rule[0].isdigit():
         raise InputError(
-            "--threshold takes a probability, for two classes; other rules need the study"
+            "--threshold takes a probability, for two classes; other rules need the study's name"
         )
     return replace(model, threshold=float(rule))
+
+
+def _read_model(path: Path) -> Model:
+    try:
+        return file.from_bytes(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}") from None

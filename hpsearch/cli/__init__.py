@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import click
 
-from hpsearch.cli import console, predict, results, running
+from hpsearch.cli import console, evaluate, predict, results, running
 from hpsearch.core.errors import HpsearchError
 from hpsearch.core.machine import restrain_blas
 
@@ -23,7 +23,7 @@ def hpsearch() -> None:
     """Hyperparameter search for tables, and for your own code. Try: hpsearch run boston"""
 
 
-for _command in (*running.COMMANDS, *results.COMMANDS, predict.predict):
+for _command in (*running.COMMANDS, *results.COMMANDS, predict.predict, evaluate.evaluate):
     hpsearch.add_command(_command)
 
 

@@ -118,11 +118,18 @@ def dashboard(port: int, host: str, storage: str | None) -> None:
 @options.study
 @options.output("Ends in .safetensors, .pt2, .onnx or .toml.", required=True)
 @click.option("--raw", is_flag=True, help="Make an ONNX graph that takes the table's own columns.")
+@click.option(
+    "--trial",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Train this trial as one network, on every tuning row, and write that.",
+)
 @options.settings("threshold", "network", "storage")
 def export(
     study: str | None,
     output: Path,
     raw: bool,
+    trial: int | None,
     threshold: str | None,
     network: str | None,
     storage: str | None,
@@ -130,7 +137,8 @@ def export(
     """Write the model, or the study file that repeats the run."""
     from hpsearch import api
 
-    api.export(api.summary_of(study, storage, threshold), output, storage, network, raw)
+    summary = api.summary_of(study, storage, threshold)
+    api.export(summary, output, storage, network, raw=raw, trial=trial)
     console.say(f"Wrote {output}.")
 
 

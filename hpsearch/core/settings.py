@@ -34,6 +34,7 @@ _TAKEN = {
     "tune": (STUDY, CUSTOM, "space", "jobs", "cluster", "storage"),
     "submit": (STUDY, NETWORKS_ONLY, CUSTOM, TABLE, READING, "storage", "jobs"),
     "worker": (MACHINE, "network"),
+    "evaluate": ("threshold", "network", READING, "storage"),
 }
 # What Python may give, where that is not the setting's own type, is declared as `takes`.
 _PATH, _NAMES = str | PathLike[str], str | int | Sequence[str | int]

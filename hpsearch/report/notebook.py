@@ -5,6 +5,7 @@ from typing import Any
 from hpsearch.report.markup import element, paragraphs, table
 from hpsearch.report.network_summary import NetworkSummary
 from hpsearch.report.summary import Summary
+from hpsearch.report.text import counted
 
 
 def report(summary: Summary, top: int) -> str:
@@ -18,7 +19,9 @@ def report(summary: Summary, top: int) -> str:
     if isinstance(summary, NetworkSummary):
         parts.append(paragraphs(summary.ensemble))
         if "test" in summary.verdict:
-            parts += [table(summary.scoreboard()), paragraphs(*summary.metric_lines())]
+            board = summary.scoreboard
+            parts.append(table(board.rows(f"On {counted(board.test['rows'], 'test row')}")))
+            parts.append(paragraphs(board.legend, " ".join(summary.score_notes())))
     return "".join([*parts, paragraphs(summary.sentence, *summary.remarks())])
 
 

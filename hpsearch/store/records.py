@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Row, func, null, select
 from hpsearch.core.dimensions import dimension_from
 from hpsearch.core.network_spec import NetworkSpec
 from hpsearch.core.trial import COMPLETE, UNFINISHED, Details, Record, Result
-from hpsearch.core.verdict import Verdict
+from hpsearch.core.verdict import Verdict, headline
 from hpsearch.store import leases, optuna_schema, studies
 from hpsearch.store.database import Database
 from hpsearch.store.schema import claims, models, trials
@@ -55,7 +55,7 @@ def records(database: Database, study: Study) -> list[Record]:
 
 def _ranked_by_loss(study: Study) -> bool:
     """Whether a trial's value is a network's loss, which leaves its details nothing to add."""
-    return isinstance(study.spec, NetworkSpec) and not getattr(study.spec, "metric", None)
+    return isinstance(study.spec, NetworkSpec) and not study.spec.metric
 
 
 def result_of(row: Row[Any]) -> Result:
@@ -132,7 +132,8 @@ def _test_score(connection: Connection, study: Study) -> dict[str, Any] | None:
         verdict := json.loads(stored or "{}")
     ):
         return None
-    return {"measure": study.spec.loss, "value": verdict["test"]["loss"]}
+    measure, value = headline(verdict, study.spec.loss, study.spec.metric)
+    return {"measure": measure, "value": value}
 
 
 def _state(connection: Connection, study: Study) -> str:

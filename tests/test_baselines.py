@@ -252,6 +252,12 @@ def test_rare_counts_are_learned_and_a_wild_input_stays_in_range(rng, loss):
         assert outputs.min() > 0 or (loss == "msle" and outputs.min() == 0)
 
 
+def test_a_fold_with_no_events_leaves_the_mean():
+    train = {"x": np.arange(40) % 7, "t": np.arange(40), "y": [1, 2, 1] + [0] * 37}
+    dataset = loaded(train, loss="poisson", order_by="t")
+    assert fit_baselines(dataset, 0, 1).outputs["boosting"] == pytest.approx(dataset.truth.mean())
+
+
 @pytest.mark.parametrize("options", [{}, {"order_by": "t"}])
 def test_held_out_probabilities_are_as_good_as_on_new_rows(rng, options):
     x = rng.normal(size=(12, 800))

@@ -97,10 +97,9 @@ class _Member:
 
     def fit(self, split: Split) -> Fit:
         """After the round that does best on the validation rows."""
-        is_ordered, valid = self.table.forward is not None, split.valid
+        is_ordered = self.table.forward is not None
         train = thinned(split.train, _MOST_TRIED_ROWS) if is_ordered else split.train
-        if not self.table.loss.is_numeric:
-            valid = valid[np.isin(self._targets[valid], self._targets[train])]
+        valid = self._to_stop_by(train, split.valid)
         most = min(self.size.rounds, max(_LEAST_ROUNDS, _MOST_TREES // self.truth.shape[1]))
         fitted = self._fit(train, valid, most) if len(valid) else None
         losses = self._losses(fitted, valid) if fitted else np.zeros(1)
@@ -116,6 +115,13 @@ class _Member:
             fitted = self._fit(np.arange(len(self.truth)), valid[:0], rounds)
             assert fitted
         return Fit(self._predicted(fitted.model, fitted.test, rounds), held_out)
+
+    def _to_stop_by(self, train: Array, valid: Array) -> Array:
+        """scikit-learn refuses rows of an unseen class, and counts that are all 0."""
+        y, loss = self._targets, self.table.loss
+        if not loss.is_numeric:
+            return valid[np.isin(y[valid], y[train])]
+        return valid[:0] if loss.link == "log" and not y[valid].any() else valid
 
     def _unlearned(self, valid: Array) -> Fit:
         test, chances = (np.tile(self.constant, (n, 1)) for n in (self.table.test_rows, len(valid)))

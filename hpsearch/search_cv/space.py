@@ -10,7 +10,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from hpsearch.core.dimensions import Choice, Dimension, Range, Value, labelled, parse_dimension
+from hpsearch.core.dimensions import (
+    Choice,
+    Dimension,
+    Range,
+    Value,
+    labelled,
+    parse_dimension,
+    refuse_a_pair,
+)
 from hpsearch.core.errors import InputError, within
 from hpsearch.core.space import Space
 from hpsearch.custom.trial import Trial
@@ -149,22 +157,13 @@ def _from_list(given: Any) -> Axis:
     items = list(given)
     if not items:
         raise InputError('has no values; give a list of them, or a range such as "1..3"')
-    if isinstance(given, tuple) and _looks_like_a_range(items):
-        raise InputError(
-            f'{given!r} could be a range or a list; write "{items[0]}..{items[1]}" or {items!r}'
-        )
+    refuse_a_pair(given)
     if all(_is_number(item) and math.isfinite(item) for item in items):
         items.sort()  # samplers then know which are neighbours
     labels = labelled(items)
     if len(set(labels)) < len(labels):  # 1, 1.0 and True are equal, but not to an estimator
         labels = [f"{label} ({index})" for index, label in enumerate(labels)]
     return Axis(Choice(tuple(labels)), dict(zip(labels, items, strict=True)).__getitem__)
-
-
-def _looks_like_a_range(items: list[Any]) -> bool:
-    """As other libraries write one."""
-    has_ends = len(items) >= 2 and all(map(_is_number, items[:2]))
-    return has_ends and [str(item) for item in items[2:]] in ([], ["uniform"], ["log-uniform"])
 
 
 def _is_number(value: Any) -> bool:

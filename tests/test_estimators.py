@@ -1,12 +1,13 @@
 """The scikit-learn estimators."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn import config_context
-from sklearn.metrics import log_loss
+from sklearn import clone, config_context
+from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import GroupKFold, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -37,6 +38,8 @@ def regressor(**more):
     expected_failed_checks=lambda _: UNMET,
 )
 def test_the_estimators_pass_scikit_learns_checks(estimator, check):
+    if re.search("sparse|sample_weight", check.func.__name__):  # many fits, of any quality
+        estimator = clone(estimator).set_params(trials=1, space={"units": 2, "epochs": 1})
     check(estimator)
 
 
@@ -79,19 +82,22 @@ def test_a_class_of_no_weight_keeps_its_place_and_is_never_predicted():
     assert fitted.score(X, y, sample_weight=y != "a") > 0.9
 
 
-def test_predict_obeys_the_threshold():
+def test_predict_obeys_the_threshold_and_the_metric_gives_the_score():
     y = np.where(X.sum(axis=1) > 0.7, "yes", "no")
-    fitted = classifier(threshold=0.9).fit(X[:, :1], y)
+    fitted = classifier(threshold=0.9, metric="auc").fit(X[:, :1], y)
     chances = fitted.predict_proba(X[:, :1])[:, 1]
     assert ((chances > 0.5) & (chances < 0.9)).any()
     assert (fitted.predict(X[:, :1]) == np.where(chances >= 0.9, "yes", "no")).all()
+    assert fitted.best_score_ == pytest.approx(roc_auc_score(y, X[:, 0]), abs=0.03)
     assert fitted.best_loss_ == pytest.approx(log_loss(y, chances), abs=0.05)
 
 
-def test_a_quantile_holds_its_share_of_the_targets():
+def test_a_quantile_and_an_interval_hold_their_share_of_the_targets():
     x, y = X[:, :1], X.sum(axis=1)
     fitted = regressor(loss="quantile=0.8").fit(x, y)
     assert (y <= fitted.predict(x)).mean() == pytest.approx(0.8, abs=0.07)
+    lower, upper = fitted.predict_interval(x, coverage=0.7)
+    assert ((lower <= y) & (y <= upper)).mean() == pytest.approx(0.7, abs=0.07)
 
 
 def test_a_sparse_matrix_gives_the_model_of_its_dense_form():

@@ -9,7 +9,7 @@ import hpsearch
 from hpsearch.tabular.bootstrap import Bootstrap
 from hpsearch.tabular.metrics import Predictions
 from hpsearch.tabular.scores import Scores, score
-from tests.support import QUICK, QUICK_FLAGS, customers, table_for
+from tests.support import QUICK, QUICK_FLAGS, TARGETS, customers, table_for
 
 RNG = np.random.default_rng(0)
 WEIGHTS = RNG.integers(1, 9, 400).astype(float)
@@ -174,3 +174,22 @@ def test_evaluate_gives_the_test_score_and_compares_two_models(cli):
     assert "that was trained on" in cli("evaluate", "a-tpe", "a.csv").err
     table_for("binary").to_csv("c.csv", index=False)
     assert "lacks value" in cli("evaluate", "a-tpe", "c.csv", status=2).err
+
+
+@pytest.mark.parametrize("kind", ["regression", "binary"])
+def test_a_trial_is_exported_as_one_network_that_learned_from_every_tuning_row(cli, kind):
+    table_for(kind, 400).to_csv("a.csv", index=False)
+    table_for(kind, 400, seed=1).to_csv("b.csv", index=False)
+    rule = ["--threshold=recall=0.99"] * (kind == "binary")
+    cli("run", "a.csv", f"--target={TARGETS[kind][0]}", "--trials=2", "--folds=3", *rule)
+    cli("export", "--trial=1", "-o", "one.safetensors")
+    one = hpsearch.load("one.safetensors")
+    assert [member.config.units for member in one.members] == [
+        cli("trials", "--json").json[1]["params"]["units"]
+    ]
+    assert one.threshold < 0.3 if rule else one.intervals
+    scores = cli("evaluate", "one.safetensors", "b.csv", "--against=a-tpe", "--json").json
+    assert scores["loss"] < 1.3 * scores["against"]["loss"]
+    assert "has no trial 7" in cli("export", "--trial=7", "-o", "x.safetensors", status=2).err
+    table_for(kind, 400, seed=2).to_csv("a.csv", index=False)
+    assert "data or code has changed" in cli("export", "--trial=1", "-o", "x.pt2", status=2).err

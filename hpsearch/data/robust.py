@@ -12,7 +12,7 @@ from hpsearch.core.roles import PLAIN, RAW, SQUASHED, Role
 from hpsearch.data.column import DATE, NUMBER, TEXT, Column
 from hpsearch.data.features import FILLED, Category, Date, Feature, Number, Oddity
 
-_SOFT_BOUND = 5.0  # deviations
+SOFT_BOUND = 5.0  # deviations
 _KNOTS = 32  # of the curve from a number to its rank
 _MOST_ONE_HOT = 32
 _LEAST_ROWS = 2  # of a level that gets a vector
@@ -67,7 +67,7 @@ class RobustNumber(Feature):
         count = len(self.squashed.labels)
         self.squashed.encode(column, out[:, :count])
         filled = np.where(np.isnan(column.values), self.squashed.median, column.values)
-        bounded = out[:, 0] / np.sqrt(1 + (out[:, 0] / _SOFT_BOUND) ** 2)
+        bounded = out[:, 0] / np.sqrt(1 + (out[:, 0] / SOFT_BOUND) ** 2)
         out[:, 0] = (bounded + np.interp(filled, self.knots, self.ranks)) / 2
         if self.raw:
             self.raw.encode(column, out[:, count : count + 1])

@@ -16,7 +16,7 @@ from hpsearch.data.column import DATE, NUMBER, TEXT, Column
 from hpsearch.data.encoding import Encoding
 from hpsearch.data.features import Category, Date, Feature, Number, encode
 from hpsearch.data.reading.known_cells import missing_numbers, spellings
-from hpsearch.data.robust import _SOFT_BOUND, CentredCategory, EmbeddedDate, Lookup, RobustNumber
+from hpsearch.data.robust import SOFT_BOUND, CentredCategory, EmbeddedDate, Lookup, RobustNumber
 from hpsearch.data.schema import Schema
 from hpsearch.model.nodes import Tensor, look_up, node, search, take
 
@@ -118,7 +118,7 @@ def _number(features: Sequence[Number], cells: _Cells) -> list[Tensor]:
 def _robust_number(features: Sequence[RobustNumber], cells: _Cells) -> Iterator[Tensor]:
     squashed, *flags = _number([f.squashed for f in features], cells)
     filled = cells.missing.where(_each(f.squashed.median for f in features), cells.values)
-    bounded = squashed / (squashed * squashed / _SOFT_BOUND**2 + 1.0).then("Sqrt")
+    bounded = squashed / (squashed * squashed / SOFT_BOUND**2 + 1.0).then("Sqrt")
     yield (bounded + _rank(features, filled)) / 2.0
     yield from flags
     if raws := [f.raw for f in features if f.raw]:

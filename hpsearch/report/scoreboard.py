@@ -69,8 +69,9 @@ class Scoreboard:
 
     @property
     def _measures(self) -> list[str]:
-        """Those that say something: the loss may be a metric too, and RMSLE suits few targets."""
-        known = [name for name in METRICS if name in self.test["metrics"] and name != "rmsle"]
+        """The loss may be a metric too. MSE and RMSLE are shown only where they were asked for."""
+        idle = {"mse", "rmsle"} - {self.loss}
+        known = [name for name in METRICS if name in self.test["metrics"] and name not in idle]
         is_a_metric = self.loss in (*known, "msle")
         return list(dict.fromkeys([self.measure, *[LOSS] * (not is_a_metric), *known]))
 

@@ -29,7 +29,7 @@ def spellings(
 
 def missing_numbers(missing: tuple[str, ...]) -> Array:
     """The numbers that the user's words for missing stand for."""
-    return NumberReader(pl.DataFrame(), Settings(missing=missing), None)._missing_codes
+    return NumberReader(pl.DataFrame(), Settings(missing=missing), None).missing_codes
 
 
 def _forms(word: str) -> Iterator[str]:

@@ -188,11 +188,11 @@ class NumberReader:
 
     def _column(self, name: str, numbers: pl.Series, schema: Schema) -> Column:
         values = numbers.cast(pl.Float64).to_numpy()
-        is_missing = np.isinf(values) | np.isin(values, self._missing_codes)
+        is_missing = np.isinf(values) | np.isin(values, self.missing_codes)
         return Column(name, NUMBER, np.where(is_missing, np.nan, values), read_by=schema)
 
     @cached_property
-    def _missing_codes(self) -> Array:
+    def missing_codes(self) -> Array:
         if not self.settings.missing:
             return np.zeros(0)
         digits, _ = cells.amounts(pl.Series(self.settings.missing, dtype=pl.String))

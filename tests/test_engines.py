@@ -4,6 +4,7 @@ import itertools
 import os
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import onnxruntime
@@ -17,6 +18,7 @@ from hpsearch.core.objective import Stop
 from hpsearch.core.problem import Problem, Split
 from hpsearch.core.roles import NUMBER, PLAIN, RAW, SQUASHED, Roles
 from hpsearch.engine import rules
+from hpsearch.engine.compiled import code
 from hpsearch.engine.compiled.trainer import CompiledNetwork
 from hpsearch.engine.forward import forward, log_softmax, mean_loss
 from hpsearch.engine.modules import Mlp
@@ -164,7 +166,7 @@ def test_engines_agree_on_batches_larger_than_a_block():
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 @pytest.mark.parametrize("roles", [MIXED, [NUMBER] * 7, [5] * 7], ids=["mixed", "numbers", "codes"])
 def test_a_strong_network_exports_for_any_number_of_rows(roles):
-    start = start_of(problem_of("mse", roles=roles), **STRONG)
+    start = start_of(problem_of("msle", roles=roles), **STRONG)  # which has a ceiling too
     problem, weights = start.problem, start.whole(reference(start).weights(EPOCHS - 1))
     module, rows = Mlp(start.config, weights, problem.roles).eval(), {0: torch.export.Dim("rows")}
     program = torch.export.export(module, (torch.zeros(2, 7),), dynamic_shapes=(rows,))
@@ -225,6 +227,21 @@ def test_the_rules_give_the_books_worked_values():
 def test_training_leaves_the_threads_floating_point_mode_alone():
     CompiledNetwork(start_of(problem_of("mse")), Stop()).advance(1)
     assert np.float32(1e-38) / np.float32(10) > 0
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda kept: b"", lambda kept: kept[:-1], lambda kept: b"?" + kept[1:]],
+    ids=["empty", "cut short", "changed"],
+)
+def test_damaged_code_in_the_cache_is_compiled_again(damage, tmp_path, monkeypatch):
+    compiler = Mock(side_effect=lambda path: path.write_bytes(code.sealed(b"code")))
+    monkeypatch.setattr(code, "_compile", compiler)
+    code._object_code(tmp_path)
+    (path,) = tmp_path.glob("*.o")
+    path.write_bytes(damage(path.read_bytes()))
+    assert [code._object_code(tmp_path) for _ in range(2)] == [b"code", b"code"]
+    assert compiler.call_count == 2
 
 
 def test_the_first_run_compiles_into_the_cache_with_no_compiler_and_says_so(tmp_path):

@@ -225,7 +225,7 @@ def adadelta(w: X, g: X, m: X, v: X, lr: X, c1: X, c2: X, fade: X) -> tuple[X, X
 
 def adam(w: X, g: X, m: X, v: X, lr: X, c1: X, c2: X, fade: X) -> tuple[X, X, X]:
     m = m + F(1 - _BETA1) * (g - m)
-    v = (ONE - fade) * v + fade * g * g
+    v = fade * g * g + (ONE - fade) * v
     return w - lr * c1 * m / (sqrt(v) * c2 + F(1e-8)), m, v
 
 

@@ -5,6 +5,7 @@ python -m scripts.bench.engine
 
 import time
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -126,6 +127,23 @@ def each_hyperparameter():
     show(["boston, 64 units, depth 2", "time / Adam and ReLU's"], *rows)
 
 
+def each_loss():
+    """On house prices, which every numeric loss accepts."""
+    experiment, rng = experiment_of("boston"), np.random.default_rng(0)
+    truth = experiment.dataset.truth
+    problem = replace(experiment.dataset.problem, y=(truth / truth.mean()).astype(np.float32))
+    changes = {name: {"loss": name} for name in ("msle", "poisson", "tweedie=1.5", "quantile=0.9")}
+    changes["row weights"] = {"row_weights": rng.uniform(0.1, 1.9, len(truth)).astype(np.float32)}
+    shapes = {"units": 8, "depth": 1}, {"units": 128, "depth": 3}
+
+    def rates(**change):
+        starts = (start_of(experiment, **shape) for shape in shapes)
+        return np.array([gigaflops(replace(s, problem=replace(problem, **change))) for s in starts])
+
+    rows = [[name, *rates() / rates(**change)] for name, change in changes.items()]
+    show(["boston, time / MSE's", "8 units, depth 1", "128 units, depth 3"], *rows)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
@@ -134,3 +152,4 @@ if __name__ == "__main__":
         against_peers()
         against_the_peak()
         each_hyperparameter()
+        each_loss()

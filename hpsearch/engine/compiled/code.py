@@ -85,6 +85,7 @@ def _compile(path: Path) -> None:
     command = [sys.executable, "-P", "-m", "hpsearch.engine.compiled.build", str(path)]
     environment = {name: v for name, v in os.environ.items() if not name.startswith("NUMBA_")}
     environment["PYTHONPATH"] = os.pathsep.join(sys.path)
+    environment["NUMBA_OPT"] = "0"  # or it optimises each kernel again in every caller
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     if done.returncode:
         reason = (done.stderr.strip() or f"exit status {done.returncode}").splitlines()[-1]

@@ -1,4 +1,7 @@
-"""Training a multilayer perceptron, for Numba. `views` explains the terms."""
+"""Training a multilayer perceptron, for Numba. `views` explains the terms.
+
+Constants are passed as NumPy scalars, since Numba compiles a function once more for each literal.
+"""
 
 from typing import Any
 
@@ -172,7 +175,7 @@ def _train_epoch(job: Any) -> None:
     start = (job.key + job.epoch) % job.order_count * job.train_rows
     end = start + job.train_rows
     while start < end and not is_set(job.stop):
-        batch_rows, done = min(job.batch_size, end - start), 0
+        batch_rows, done = min(job.batch_size, end - start), np.int64(0)
         if job.scaled:
             front.apply_scales(job, job.weights)
         while done < batch_rows and not is_set(job.stop):
@@ -195,7 +198,7 @@ def _next_block(rows: int) -> int:
 @kernel
 def _validation_loss(job: Any) -> float:
     loss_weights = carray(pointer(job.loss_weights, np.float64), job.outputs)
-    total, done = 0.0, 0
+    total, done = 0.0, np.int64(0)
     if job.scaled:
         front.apply_scales(job, job.average)
     while done < job.valid_rows and not is_set(job.stop):

@@ -17,22 +17,30 @@ from hpsearch.engine import rules
 # NumPy's error model never raises, so the machine code needs nothing of Numba's runtime.
 # "contract" fuses multiply and add; the other fast-math flags would assume that NaN never occurs.
 OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}}
-kernel = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)
-inlined = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **OPTIONS)
+_INNER = OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+kernel, inlined = njit(**_INNER), njit(forceinline=True, **_INNER)
 
 F = np.float32
 _FLUSH_DENORMALS = 0x8040  # the FTZ and DAZ bits of x86's MXCSR
 
 
-def switch(cases: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
-    """One kernel, `(index, *arguments)`, that calls `cases[index](*arguments)`."""
-    first = cases[0]
-    if len(cases) == 1:
-        return inlined(lambda index, *arguments: first(*arguments))
-    rest = switch(cases[1:])
-    return inlined(
-        lambda index, *arguments: first(*arguments) if index == 0 else rest(index - 1, *arguments)
-    )
+def switch(cases: Sequence[Callable[..., None]]) -> Callable[..., None]:
+    """For kernels to call with `(index, *arguments)`. It calls `cases[index](*arguments)`."""
+
+    @intrinsic
+    def call(context: Any, index: Any, *arguments: Any) -> Any:
+        kinds = [types.Dispatcher(case) for case in cases]
+        signatures = [context.resolve_function_type(kind, arguments, {}) for kind in kinds]
+
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+            given = cgutils.unpack_tuple(builder, values[1])
+            for number, case in enumerate(zip(kinds, signatures, strict=True)):
+                with builder.if_then(builder.icmp_signed("==", values[0], values[0].type(number))):
+                    context.get_function(*case)(builder, given)
+
+        return types.void(types.int64, types.StarArgTuple(arguments)), emit
+
+    return call
 
 
 @intrinsic
@@ -171,7 +179,7 @@ _SCALAR_FORMS: dict[Any, Any] = {
 def share(function: Any) -> None:
     """Let kernels call a plain Python function, inlined."""
     form = _SCALAR_FORMS.get(function, function)
-    options = OPTIONS | {"forceinline": True}
+    options = _INNER | {"forceinline": True}
     overload(function, jit_options=options, strict=False)(lambda *arguments: form)
 
 

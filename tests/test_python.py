@@ -5,6 +5,7 @@ import io
 import shutil
 import sys
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -101,7 +102,7 @@ def test_a_frames_trial_is_exported_alone_and_evaluated_against_the_model():
         assert score["loss"] == pytest.approx(np.mean(errors**2), rel=1e-5)
     with pytest.raises(InputError, match="a table in memory"):
         hpsearch.open().export("one.safetensors", trial=result.best[0].number)
-    with pytest.raises(InputError, match="evaluate takes no metric"):
+    with pytest.raises(InputError, match="metric does not apply to evaluate"):
         hpsearch.evaluate(result.name, later, metric="mae")
 
 
@@ -160,6 +161,14 @@ def test_the_queue_is_worked_through_past_a_failure_which_is_then_raised():
     assert [(result.name, len(result.trials)) for result in hpsearch.work()] == [("iris-tpe-2", 3)]
 
 
+def test_a_setting_that_would_do_nothing_is_refused():
+    for call in (partial(hpsearch.tune, bowl), partial(hpsearch.submit, "iris")):
+        with pytest.raises(InputError, match="device does not apply"):
+            call(device="cuda")
+    with pytest.raises(InputError, match="seed does not apply"):
+        hpsearch.work(seed=1)
+
+
 def test_submit_refuses_what_no_worker_could_reach():
     with pytest.raises(InputError, match="a worker cannot reach"):
         hpsearch.submit(table_for("binary"), target="churn")
@@ -173,6 +182,7 @@ def test_submit_refuses_what_no_worker_could_reach():
     [
         ((1e-4, 1e-1), r'write "0.0001..0.1" or \[0.0001, 0.1\]'),
         ((1e-4, 1e-1, "log-uniform"), "could be a range or a list"),
+        ("(0.001, 0.1)", "would be split at its commas"),
         (stats.loguniform(1e-4, 1e-1), "takes no distribution"),
         (optuna.distributions.FloatDistribution(1e-4, 1e-1), "takes no distribution"),
     ],

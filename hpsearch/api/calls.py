@@ -9,7 +9,7 @@ from hpsearch.api.running import events, network_of
 from hpsearch.api.stored import load, with_threshold
 from hpsearch.core.errors import InputError, SearchError
 from hpsearch.core.request import IN_MEMORY, Request, parse_request
-from hpsearch.core.settings import Settings, parse_settings, settings_of
+from hpsearch.core.settings import SETTINGS, Settings, parse_settings, settings_of
 from hpsearch.core.signatures import taking
 from hpsearch.engine.custom import resolve
 from hpsearch.model.model import Model
@@ -45,7 +45,9 @@ def tune(objective: Any, *, progress: bool = True, **options: Any) -> Outcome:
         progress: Whether a long run shows a bar, in a terminal or a notebook.
     """
     key = "command" if isinstance(objective, list | tuple) else "objective"
-    return _outcome(parse_request(objective, options, key), objective, progress)
+    request = parse_request(objective, options, key)
+    _refuse_others("tune" if request.settings.is_custom else "run", options)
+    return _outcome(request, objective, progress)
 
 
 @taking("submit")
@@ -59,7 +61,9 @@ def submit(source: Any, **options: Any) -> str:
             of words. A worker cannot reach a DataFrame or a function in memory.
     """
     is_command = isinstance(source, list | tuple) and all(isinstance(word, str) for word in source)
-    return enqueue(parse_request(source, options, "command" if is_command else "source"))["study"]
+    request = parse_request(source, options, "command" if is_command else "source")
+    _refuse_others("submit", options)
+    return enqueue(request)["study"]
 
 
 @taking("worker")
@@ -83,6 +87,7 @@ def work(
             whoever can write to the database.
         progress: Whether a long run shows a bar, in a terminal or a notebook.
     """
+    _refuse_others("worker", options)
     ends = list(
         work_through(options, until_idle, allow_code, lambda steps: watch_quietly(steps, progress))
     )
@@ -112,10 +117,17 @@ def evaluate(
     from hpsearch.tabular import evaluation
 
     settings = parse_settings(options)
-    if stray := sorted(settings.given - {*settings_of("evaluate")}):
-        raise InputError(f"evaluate takes no {stray[0]}; it scores as the model was trained")
+    _refuse_others("evaluate", options)
     rival = None if against is None else _model(against, settings)
     return dict(evaluation.evaluate(_model(model, settings), table, settings, rival))
+
+
+def _refuse_others(command: str, options: dict[str, Any]) -> None:
+    """A setting that the command lacks would otherwise be ignored, or change queued studies."""
+    taken = settings_of(command)
+    for name, value in options.items():
+        if value is not None and (key := name.rstrip("_")) in SETTINGS and key not in taken:
+            raise InputError(f"{name} does not apply to {command}; leave it out")
 
 
 def _model(given: Scorable, settings: Settings) -> Model:

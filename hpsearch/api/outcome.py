@@ -116,7 +116,7 @@ class Outcome:
         """
         outputs.export(
             self.summary,
-            Path(path),
+            Path(path).expanduser(),
             self._storage,
             self._build,
             raw=raw,
@@ -135,7 +135,7 @@ class Outcome:
             other.summary if isinstance(other, Outcome) else summary_of(other, self._storage)
             for other in others
         )
-        outputs.report([self.summary, *rest], Path(path), self._storage)
+        outputs.report([self.summary, *rest], Path(path).expanduser(), self._storage)
 
 
 def open(

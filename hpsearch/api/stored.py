@@ -87,7 +87,7 @@ def load(
 
     >>> hpsearch.load("churn-tpe", threshold="f1").predict(frame)
     """
-    path = Path(model)
+    path = Path(model).expanduser()
     if path.suffix.lower() in (".pt2", ".onnx"):
         raise InputError(f"{path} has no column handling; give the study or its .safetensors file")
     if path.suffix.lower() == ".safetensors":

@@ -179,6 +179,8 @@ def parse_dimension(given: Any, kind: Hyperparameter | None = None) -> Dimension
     if is_range:
         return _parse_range(kind, *given.split("..", 1))
     if isinstance(given, str):
+        if re.match(r"\s*[\[(][^\])]*,", given):
+            raise InputError(f"{given!r} would be split at its commas; write 1,2,3 or 1..3")
         given = [item for item in given.split(",") if item.strip()]
     if not (items := _listed(given)):
         raise InputError("has no values; give one, a list, or a range such as 1..3")

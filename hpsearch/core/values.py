@@ -73,7 +73,9 @@ def text(value: Any) -> str:
 
 def texts(value: Any) -> tuple[str, ...]:
     if getattr(value, "ndim", 0):
-        raise InputError(f"takes names or a list of them, not a {type(value).__name__}")
+        raise InputError(
+            f"takes a name or a list of names, and this is of type {type(value).__name__}"
+        )
     return tuple(map(text, value if isinstance(value, list | tuple) else [value]))
 
 

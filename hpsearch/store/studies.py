@@ -195,7 +195,11 @@ def _named(
 ) -> T:
     if not named:
         raise InputError(f"{database.location.name} holds no hpsearch study; run one first")
-    if name is None or name not in (known := {**aliases, **named}):
+    if not isinstance(name, str):
+        raise InputError(
+            f"a study is given by its name, not by a value of type {type(name).__name__}"
+        )
+    if name not in (known := {**aliases, **named}):
         raise unknown("study", name, named)
     return known[name]
 

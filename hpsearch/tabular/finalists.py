@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from hpsearch.core.errors import SearchError
 from hpsearch.core.fingerprint import name_of
@@ -36,10 +37,11 @@ class Finalist:
     def of(cls, trial: NetworkTrial, result: Result, dataset: Dataset, build: Build | None) -> Self:
         """From a result that kept its networks."""
         problem, members, parts = dataset.problem, _members(trial, result.kept), []
-        for fold, member in zip(trial.folds, members, strict=True):
-            rows, own = problem.splits[fold].valid, name_of(build) if build else None
-            model = Model(dataset.encoding, (member,), network=own, build=build)
-            parts.append((rows, model.outputs(problem.x[rows]), 1.0))
+        with threadpool_limits(1):  # the rounding must not depend on the cores
+            for fold, member in zip(trial.folds, members, strict=True):
+                rows, own = problem.splits[fold].valid, name_of(build) if build else None
+                model = Model(dataset.encoding, (member,), network=own, build=build)
+                parts.append((rows, model.outputs(problem.x[rows]), 1.0))
         return cls(trial, result, result.kept, members, *_mean_by_row(parts))
 
     @property

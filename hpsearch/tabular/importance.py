@@ -9,6 +9,7 @@ from hpsearch.core.config import CUSTOM_NETWORK
 from hpsearch.core.problem import Array
 from hpsearch.core.verdict import Layer
 from hpsearch.data.dataset import Dataset
+from hpsearch.engine.definition import CEILING
 from hpsearch.engine.network import PROBE
 from hpsearch.model.model import Member, Model
 from hpsearch.tabular.losses import row_losses
@@ -21,7 +22,9 @@ def layers(member: Member) -> list[Layer]:
     """Each layer's name, weight shape and number of parameters."""
     grouped: dict[str, list[Array]] = {}
     for name, array in member.weights.items():
-        if not name.endswith(("running_mean", "running_var", "num_batches_tracked", PROBE)):
+        if not name.endswith(
+            ("running_mean", "running_var", "num_batches_tracked", PROBE, CEILING)
+        ):
             grouped.setdefault(name.rpartition(".")[0] or name, []).append(array)
     config, names = member.config, {name: name for name in grouped}
     if config.network != CUSTOM_NETWORK:

@@ -71,7 +71,7 @@ class _TunedMLP(BaseEstimator):
                 table[options[role]] = values
         with tempfile.TemporaryDirectory() as folder:
             options["storage"] = self.storage or Path(folder, "study.db")
-            outcome = api.run(table, **options)
+            outcome = api.run(table, progress=False, **options)
             self.model_ = outcome.model
         best, self.trials_ = outcome.best[0], outcome.trials
         self.best_params_, self.best_loss_ = best.params, best.val_loss

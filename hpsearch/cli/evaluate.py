@@ -6,14 +6,14 @@ from typing import Any
 import click
 
 from hpsearch.cli import console, options
-from hpsearch.core.settings import READING, parse_settings
+from hpsearch.core.settings import parse_settings
 
 
 @click.command()
 @click.argument("model")
 @click.argument("table", type=Path)
 @click.option("--against", metavar="MODEL", help="Compare it with another, on the same rows.")
-@options.settings("threshold", "network", READING, "storage")
+@options.settings("evaluate")
 @options.as_json
 def evaluate(model: str, table: Path, against: str | None, as_json: bool, **given: Any) -> None:
     """Score a model on a labelled table. MODEL is a study or an exported .safetensors file."""
@@ -28,4 +28,4 @@ def evaluate(model: str, table: Path, against: str | None, as_json: bool, **give
     if as_json:
         console.emit_json(scores)
     else:
-        click.echo(terminal.evaluation(scores, loaded, model, against))
+        console.emit(terminal.evaluation(scores, loaded, model, against))

@@ -21,7 +21,7 @@ def report(summary: Summary, top: int) -> str:
         if "test" in summary.verdict:
             board = summary.scoreboard
             parts.append(table(board.rows(f"On {counted(board.test['rows'], 'test row')}")))
-            parts.append(paragraphs(board.legend, " ".join(summary.score_notes())))
+            parts.append(paragraphs(" ".join(summary.score_notes())))
     return "".join([*parts, paragraphs(summary.sentence, *summary.remarks())])
 
 

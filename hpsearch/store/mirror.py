@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Table, bindparam, select
 
 from hpsearch.core.dimensions import Params
+from hpsearch.core.network_spec import NetworkSpec
 from hpsearch.core.space import Space
 from hpsearch.core.spec import Spec
 from hpsearch.core.trial import COMPLETE, DIVERGED, FAILED, PRUNED, Goal, Result
@@ -142,7 +143,8 @@ def finish_trials(
         for point in _curve_points(result)
     ]
     _insert(connection, tables.curve_points, points)
-    facts = [(id, *fact) for id, result in results.items() for fact in _facts(result)]
+    is_network = isinstance(spec, NetworkSpec)
+    facts = [(id, *fact) for id, result in results.items() for fact in _facts(result, is_network)]
     _insert(connection, tables.trial_user_attributes, facts)
     now = _now()
     ends = [
@@ -164,22 +166,26 @@ def _used(result: Result) -> Iterator[tuple[str, float, str]]:
 def _curve_points(result: Result) -> list[tuple[int, float]]:
     """Evenly spaced epochs, the best and the last, less spikes that would flatten a plot."""
     curve, last = result.curve.tolist(), len(result.curve)
-    if result.details:  # what the user reported, which their own code may read back
+    if (
+        result.details and result.details.steps
+    ):  # what the user reported, which their own code may read back
         points = list(zip(result.details.steps, curve, strict=True))
         thinned = points[:: -last // _REPORTED_POINTS]  # from the end, which is its value
         return [point for point in reversed(thinned) if abs(point[0]) <= _LARGEST_STEP]
     stride = -(-last // (_CURVE_POINTS - 2))
     epochs = sorted({*range(1, last, stride), result.best_step or last, last})
     losses = [curve[epoch - 1] for epoch in epochs]
-    ceiling = max(10 * (result.value or 0), sorted(losses)[len(losses) // 2])
+    ceiling = max(10 * min(losses), sorted(losses)[len(losses) // 2])
     return [point for point in zip(epochs, losses, strict=True) if point[1] <= ceiling]
 
 
-def _facts(result: Result) -> list[tuple[str, str]]:
-    if result.details:
-        told = {**result.details.attributes, **({"error": result.error} if result.error else {})}
+def _facts(result: Result, is_network: bool) -> list[tuple[str, str]]:
+    told = result.details.attributes if result.details else {}
+    if not is_network:
+        told = {**told, **({"error": result.error} if result.error else {})}
         return [(key, json.dumps(value)) for key, value in told.items()]
     facts = {
+        **told,
         "parameters": result.size,
         "best epoch": result.best_step,
         "seconds": round(result.seconds, 4),

@@ -113,8 +113,7 @@ class Training:
         value = self._keeper.value(self._metric)
         if not math.isfinite(value):
             return replace(result, state=DIVERGED, values=(), best_step=None, kept=None)
-        steps = range(1, len(self._curve) + 1)
-        details = Details(self.trial.params, {}, list(steps), {VAL_LOSS: self.best_loss})
+        details = Details(self.trial.params, {}, attributes={VAL_LOSS: self.best_loss})
         return replace(result, values=(value,), details=details)
 
     @property

@@ -193,3 +193,22 @@ def test_a_trial_is_exported_as_one_network_that_learned_from_every_tuning_row(c
     assert "has no trial 7" in cli("export", "--trial=7", "-o", "x.safetensors", status=2).err
     table_for(kind, 400, seed=2).to_csv("a.csv", index=False)
     assert "data or code has changed" in cli("export", "--trial=1", "-o", "x.pt2", status=2).err
+
+
+def test_next_months_study_detects_the_same_class_and_the_old_name_says_it_is_old(cli):
+    def month(cut):
+        table = customers()[["age", "spend"]]
+        table.assign(kind=np.where(table.age > cut, "old", "young")).to_csv("a.csv", index=False)
+
+    month(60)
+    cli("run", "a.csv", "--target=kind", "--study=m", "--holdout=0", *QUICK_FLAGS)
+    assert "The threshold is 0.5." in cli("best").out
+    cli("export", "-o", "m.toml")
+    month(35)
+    document = cli("run", "m.toml", "--json").json
+    assert (document["study"], document["data"]["classes"]) == ("m-2", ["young", "old"])
+    assert "superseded by m-2" in cli("export", "m", "-o", "m.safetensors").err
+    cli("export", "m.safetensors", "--threshold=0.2", "-o", "n.safetensors")
+    assert hpsearch.load("n.safetensors").threshold == 0.2
+    pd.read_csv("a.csv").replace("old", "O").to_csv("b.csv", index=False)
+    assert "lacks: 'O'; write them as" in cli("evaluate", "m-2", "b.csv", status=2).err

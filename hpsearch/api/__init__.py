@@ -2,13 +2,14 @@
 
 from hpsearch.api.calls import evaluate, run, submit, tune, work
 from hpsearch.api.outcome import Outcome, open
-from hpsearch.api.outputs import export, protect_tables, report
+from hpsearch.api.outputs import convert, export, protect_tables, report
 from hpsearch.api.queue import enqueue, work_through
 from hpsearch.api.running import events, network_of, plan_of
 from hpsearch.api.stored import dashboard, dashboard_server, delete, load, stop, studies, summary_of
 
 __all__ = [
     "Outcome",
+    "convert",
     "dashboard",
     "dashboard_server",
     "delete",

@@ -135,6 +135,8 @@ def _model(given: Scorable, settings: Settings) -> Model:
         return with_threshold(
             given.model if isinstance(given, Outcome) else given, settings.threshold
         )
+    if not isinstance(given, str | PathLike):
+        raise InputError(f"a {type(given).__name__} is no result, model or name of one")
     return load(
         given, storage=settings.storage, threshold=settings.threshold, network=settings.network
     )

@@ -39,27 +39,25 @@ def export(
 
     A `trial` is trained again, on the study's files or on its `tables` in memory.
     """
-    protect_tables(path, storage)
-    suffix = path.suffix.lower()
-    if suffix not in _EXPORTS:
-        raise unknown("export format", suffix, _EXPORTS)
-    if raw and suffix != ".onnx":
-        raise InputError(f"{path}: --raw is for a .onnx file")
-    if trial is not None and suffix == ".toml":
-        raise InputError(f"{path}: --trial makes a model; end the name with .safetensors or .onnx")
-    with replacing(path) as scratch:
-        if suffix == ".toml":
-            scratch.write_text(_study_file(summary, path), encoding="utf-8")
-            return
+    suffix = _format(path, storage, raw)
+    if summary.superseded:
+        log.warning("%s", summary.superseded)
+    if suffix != ".toml":
         build = resolve(network)
         model = model_of(summary) if trial is None else _refitted(summary, trial, build, tables)
-        if suffix == ".safetensors":
-            scratch.write_bytes(file.to_bytes(model))
-        else:
-            from hpsearch.model.ensemble import save_onnx, save_program
+        _write(model, path, build, raw)
+    elif trial is not None:
+        raise InputError(f"{path}: --trial makes a model; end the name with .safetensors or .onnx")
+    else:
+        with replacing(path) as scratch:
+            scratch.write_text(_study_file(summary, path), encoding="utf-8")
 
-            save = partial(save_onnx, raw=raw) if suffix == ".onnx" else save_program
-            save(file.with_network(model, build), scratch)
+
+def convert(model: Model, path: Path, storage: Storage, *, raw: bool = False) -> None:
+    """Write a model that has no study, by the extension of `path`."""
+    if _format(path, storage, raw) == ".toml":
+        raise InputError(f"{path}: a model holds no study file; give its study's name")
+    _write(model, path, model.build, raw)
 
 
 def report(summaries: Sequence["Summary"], path: Path, storage: Storage) -> None:
@@ -87,6 +85,26 @@ def protect_tables(output: Path, storage: Storage, model: Model | None = None) -
     is_read = any(path.is_file() and path.samefile(output) for path in paths)
     if is_read or (model and model.table and model.table == file_digest(output)):
         raise InputError(f"{output} would replace a study's own data; choose another name")
+
+
+def _format(path: Path, storage: Storage, raw: bool) -> str:
+    protect_tables(path, storage)
+    if (suffix := path.suffix.lower()) not in _EXPORTS:
+        raise unknown("export format", suffix, _EXPORTS)
+    if raw and suffix != ".onnx":
+        raise InputError(f"{path}: --raw is for a .onnx file")
+    return suffix
+
+
+def _write(model: Model, path: Path, build: Build | None, raw: bool) -> None:
+    with replacing(path) as scratch:
+        if path.suffix.lower() == ".safetensors":
+            scratch.write_bytes(file.to_bytes(model))
+            return
+        from hpsearch.model.ensemble import save_onnx, save_program
+
+        save = partial(save_onnx, raw=raw) if path.suffix.lower() == ".onnx" else save_program
+        save(file.with_network(model, build), scratch)
 
 
 def _study_file(summary: "Summary", path: Path) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from hpsearch.cli import console, options
+from hpsearch.core.errors import InputError
 from hpsearch.core.settings import parse_settings
 
 
@@ -21,11 +22,14 @@ def evaluate(model: str, table: Path, against: str | None, as_json: bool, **give
     from hpsearch.report import terminal
     from hpsearch.tabular import evaluation
 
-    settings = parse_settings(given)
+    if against == model:
+        raise InputError(f"--against {against} is the model itself; give another")
     how = {name: given[name] for name in ("storage", "threshold", "network")}
-    loaded, rival = api.load(model, **how), api.load(against, **how) if against else None
-    scores = evaluation.evaluate(loaded, table, settings, rival)
+    models = {name: api.load(name, **how) for name in filter(None, (model, against))}
+    scores = evaluation.evaluate(
+        models[model], table, parse_settings(given), models.get(against or "")
+    )
     if as_json:
         console.emit_json(scores)
     else:
-        console.emit(terminal.evaluation(scores, loaded, model, against))
+        console.emit(terminal.evaluation(scores, models))

@@ -134,11 +134,17 @@ def export(
     network: str | None,
     storage: str | None,
 ) -> None:
-    """Write the model, or the study file that repeats the run."""
+    """Write the model, or the study file that repeats the run.
+
+    STUDY may also be a .safetensors file, to turn into a graph.
+    """
     from hpsearch import api
 
-    summary = api.summary_of(study, storage, threshold)
-    api.export(summary, output, storage, network, raw=raw, trial=trial)
+    if study and study.lower().endswith(".safetensors") and trial is None:
+        api.convert(api.load(study, threshold=threshold, network=network), output, storage, raw=raw)
+    else:
+        summary = api.summary_of(study, storage, threshold)
+        api.export(summary, output, storage, network, raw=raw, trial=trial)
     console.say(f"Wrote {output}.")
 
 

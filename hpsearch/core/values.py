@@ -67,7 +67,8 @@ def text(value: Any) -> str:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if not isinstance(value, str | Real) or not str(value).strip():
-        raise InputError(f"expected some text, not {value!r}")
+        shown = repr(value) if isinstance(value, str) else f"this {type(value).__name__}"
+        raise InputError(f"expected a name or other text, not {shown}")
     return str(value).strip()
 
 

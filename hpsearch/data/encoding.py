@@ -101,6 +101,11 @@ class Encoding:
         truth = target.truth(columns)
         if np.isnan(truth).any(axis=1).all():
             raise self._unusable(table, int(np.isnan(truth).sum(axis=0).argmax()))
+        if len(target.classes) == 1 and (strangers := _strangers(columns[0], truth)):
+            said = f"{table.name} has classes that the model lacks: {listing(strangers, 5)}"
+            if len(np.unique(truth[~np.isnan(truth[:, 0])], axis=0)) < 2:
+                raise InputError(f"{said}; write them as {listing(map(repr, target.classes[0]))}")
+            warnings.append(said)
         return Labelled(table, inputs, truth, warnings)
 
     def to_json(self) -> dict[str, Any]:
@@ -147,6 +152,11 @@ def feature_from(stored: dict[str, Any]) -> Feature:
 def unreadable(column: Column) -> list[tuple[str, int, str]]:
     what = f"unreadable {column.kind}s, taken as missing,"
     return [(what, len(column.unreadable), column.unreadable[0][:40])] if column.unreadable else []
+
+
+def _strangers(labels: Column, truth: Array) -> list[str]:
+    unknown = labels.take(np.isnan(truth[:, 0]))
+    return [repr(unknown.label(value)[:40]) for value in unknown.tally[0]]
 
 
 def _stated(schema: Schema) -> dict[str, Any]:

@@ -36,5 +36,7 @@ def _row(line: dict[str, Any]) -> list[Any]:
         line["target"] and listing(line["target"], most=3),
         date and f"{datetime.fromisoformat(date).astimezone():%Y-%m-%d %H:%M}",
         test and f"{test['measure']} {figure(test['value'])}",
-        line["value"],
+        f"RMSE {figure(line['val_loss'] ** 0.5)}"
+        if line["loss"] == "mse" and line["val_loss"]
+        else line["value"],
     ]

@@ -10,6 +10,7 @@ from hpsearch.core.metrics import LOSS, METRICS, label, leading
 from hpsearch.core.network_spec import NetworkSpec
 from hpsearch.core.presets import STRONG
 from hpsearch.core.request import Options
+from hpsearch.core.settings import TASKS
 from hpsearch.core.spec import Json
 from hpsearch.core.trial import COMPLETE, DIVERGED, PRUNED, Record
 from hpsearch.core.verdict import Verdict, headline, measured
@@ -99,7 +100,13 @@ class NetworkSummary(Summary):
     def repeating_options(self) -> Options:
         rule = self.final.rule if self.final else None
         rule = self.spec.metric_rule or rule  # another rule would make another study
-        return super().repeating_options() | ({} if rule in (None, "0.5") else {"threshold": rule})
+        options = super().repeating_options() | (
+            {} if rule in (None, "0.5") else {"threshold": rule}
+        )
+        if self.spec.kind == "binary" and options["source"] not in TASKS:
+            # In next month's rows, the other class may be the rarer.
+            options.setdefault("positive", self.study.about["classes"][1])
+        return options
 
     @property
     def subject(self) -> str:
@@ -169,6 +176,8 @@ class NetworkSummary(Summary):
 
     def remarks(self) -> list[str]:
         remarks = [*self._threshold_advice(), *super().remarks()]
+        if "threshold" in self.verdict and "test" not in self.verdict:
+            remarks.insert(0, self._threshold_note)
         if (smallest := self.smallest) and smallest is not self.best[0]:
             remarks.append(
                 f"The smallest within noise of the best is trial {smallest.number}, with "
@@ -184,8 +193,9 @@ class NetworkSummary(Summary):
             return ""
         note = f"The threshold is {figure(threshold['value'])}"
         if not threshold["rule"][0].isdigit():
-            note += f", chosen for {threshold['rule']}; each baseline has its own"
-        if costs := threshold.get("costs"):
+            note += f", chosen for {threshold['rule']}"
+            note += "; each baseline has its own" * ("comparisons" in self.verdict)
+        if (costs := threshold.get("costs")) and "test" in self.verdict:
             (_, alarms), (misses, _) = self.verdict["test"]["metrics"]["confusion"]
             note += (
                 f". False alarms ({figure(alarms)} at {figure(costs[0])}) and misses "

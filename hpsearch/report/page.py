@@ -7,7 +7,9 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
+from hpsearch.core.metrics import LOSS
 from hpsearch.core.request import command, with_paths
+from hpsearch.core.verdict import measured
 from hpsearch.report import model_charts, search_charts
 from hpsearch.report.network_summary import BASELINES, NetworkSummary
 from hpsearch.report.summary import Summary
@@ -65,6 +67,7 @@ def _comparison(summaries: Sequence[Summary]) -> Rows:
     for each in summaries:
         seconds = float(sum(trial.seconds or 0 for trial in each.trials))
         test = each.verdict.get("test") if isinstance(each, NetworkSummary) else None
-        scores = each.measures[0], each.best[0].value if each.best else None, test and test["loss"]
+        tested = test and measured(test, getattr(each.study.spec, "metric", None) or LOSS)
+        scores = each.measures[0], each.best[0].value if each.best else None, tested
         rows.append([each.study.name, each.study.spec.sampler, each.finished, seconds, *scores])
     return rows

@@ -1,7 +1,7 @@
 """A study as plain text that fits one screen."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from hpsearch.core.verdict import Evaluation, Verdict
@@ -33,21 +33,30 @@ def report(summary: Summary, top: int) -> str:
     return printable("\n\n".join("\n".join(lines) for lines in sections if lines))
 
 
-def evaluation(scores: Evaluation, model: "Model", name: str, rival: str | None) -> str:
-    target = model.encoding.target
-    rivals = {rival: scores["against"]} if rival else {}
-    differences = {rival: scores["comparisons"]} if rival else {}
+def evaluation(scores: Evaluation, models: Mapping[str, "Model"]) -> str:
+    """`models` are by name: the one that was scored, and any that it was compared with."""
+    (name, model), *others = models.items()
+    target, weight = model.encoding.target, model.encoding.weight
+    rivals = {rival: scores["against"] for rival, _ in others}
+    differences = dict.fromkeys(rivals, scores.get("comparisons", {}))
     board = Scoreboard(target.loss, target.metric, scores, rivals, differences)
-    notes = [
-        board.legend,
-        f"The threshold is {figure(model.threshold)}." * (target.kind == "binary"),
-    ]
-    if rival:
+    notes = [board.legend, f"Rows are weighted by {weight}, if the table has it." * bool(weight)]
+    if target.kind == "binary":
+        notes += (f"The threshold of {n} is {figure(m.threshold)}." for n, m in models.items())
+    if target.costs:
+        notes.append("A false alarm costs {}, and a miss {}.".format(*map(figure, target.costs)))
+    lines = _scores(board, "row", (target.classes or [()])[0]) + _wrapped(" ".join(notes).strip())
+    for rival, other in others:
         outcome = OUTCOMES[scores["comparisons"][board.measure]["outcome"]]
-        notes.append(f"{name} {outcome} {rival}: {board.against(rival)}.")
-    return printable(
-        "\n".join(_scores(board, "row", (target.classes or [()])[0]) + _wrapped(*notes))
-    )
+        terms = {
+            (e.target.loss, e.target.metric, e.target.costs, e.weight)
+            for e in (model.encoding, other.encoding)
+        }
+        whose = f"They were made for different goals, and both are scored by those of {name}."
+        lines += _wrapped(
+            f"{name} {outcome} {rival}: {board.against(rival)}.", whose * (len(terms) > 1)
+        )
+    return printable("\n".join(lines))
 
 
 def trial_columns(summary: Summary) -> dict[str, list[Any]]:

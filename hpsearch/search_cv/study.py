@@ -1,9 +1,7 @@
 """The study of a cross-validation: its spec, what makes it the same study, and running it."""
 
 import tempfile
-from collections import deque
 from collections.abc import Mapping
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,6 +15,7 @@ from hpsearch.core.fingerprint import fingerprint
 from hpsearch.core.request import Request, parse_request
 from hpsearch.core.spec import Spec
 from hpsearch.custom.experiment import CustomDrafter, CustomExperiment
+from hpsearch.report.meter import watch_quietly
 from hpsearch.report.summary import Summary
 from hpsearch.search_cv.folds import CHECKPOINTS, CrossValidation
 
@@ -43,9 +42,8 @@ def search(objective: CrossValidation, options: Mapping[str, Any]) -> Summary:
         name = f"{type(objective.estimator).__name__}-{digest[:8]}"
         request = replace(parse_request(objective, settings, "objective"), name=name)
         try:
-            with closing(api.events(request, None, drafter=partial(_Drafter, digest))) as steps:
-                (summary,) = deque(steps, maxlen=1)
-            assert isinstance(summary, Summary)
+            steps = api.events(request, None, drafter=partial(_Drafter, digest))
+            summary = watch_quietly(steps, is_shown=False)
             summary.require_a_result()  # it may have been stopped before it had one
         except SearchError as error:
             cause = str(error).partition("has no result: ")[2] or error

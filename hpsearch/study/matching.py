@@ -62,6 +62,8 @@ class Change:
         if DATA not in self._differences:
             return changed
         before, now = self.study.options, self.options
+        if "positive" in now:  # which an exported study file spells out
+            before = {"positive": (self.study.about.get("classes") or [None])[-1]} | before
         pairs = {key: (before.get(key), now.get(key)) for key in sorted(_OF_THE_TABLE - {"test"})}
         if ("test" in before) != ("test" in now):
             pairs["test"] = before.get("test"), now.get("test")

@@ -71,7 +71,7 @@ class NetworkDrafter:
     def _load(self, settings: Settings, keeps_order: bool) -> Dataset:
         source = self._request.source
         if any(isinstance(table, str) and table == IN_MEMORY for table in (source, settings.test)):
-            raise InputError("its data was a table in memory; resume it from Python")
+            raise InputError("its data was a table in memory; give that to hpsearch.run again")
         if self._is_task:
             from hpsearch.data.tasks import load_task
 

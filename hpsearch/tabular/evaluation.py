@@ -28,7 +28,7 @@ def evaluate(
         _require_one_target(model, against)
     digest = file_digest(os.fspath(table)) if isinstance(table, str | os.PathLike) else None
     if digest and digest in (each.table for each in models):
-        remarks.warnings.append(f"{table} is the table that was trained on, so scores flatter")
+        remarks.warnings.append(f"{table} is the table that was trained on, so the scores are too good")
     read = [testing.labelled(each.encoding, table, settings, remarks) for each in models]
     rows = testing.usable(read, remarks)
     for warning in dict.fromkeys(remarks.warnings):
@@ -55,4 +55,6 @@ def _require_one_target(model: Model, other: Model) -> None:
             f"{listing(t.names)} ({listing(t.classes[0], 5) if t.classes else t.kind})"
             for t in (ours, theirs)
         )
-        raise InputError(f"the models predict different things: {' and '.join(words)}")
+        is_reversed = ours.classes == tuple(each[::-1] for each in theirs.classes) != ()
+        remedy = "; train both with the same --positive" * is_reversed
+        raise InputError(f"the models predict different things: {' and '.join(words)}{remedy}")

@@ -38,7 +38,7 @@ class Cuts(NamedTuple):
         return self.hits / (self.hits + self.false_alarms)
 
     def threshold(self, rule: str) -> float:
-        """The one that follows `rule`, or for a precision that is out of reach, the nearest."""
+        """The one that follows `rule`. It is 1 where the best that can be done is to flag none."""
         name, _, argument = rule.partition("=")
         hits, positives = self.hits, self.hits[-1]
         if name == "cost":
@@ -52,8 +52,9 @@ class Cuts(NamedTuple):
         elif name == "recall":
             at = np.argmax(hits >= float(argument) * positives)
         elif name == "precision":  # with the most hits
-            reached = self._credible_precisions
-            at = np.argmax(np.where(reached >= min(float(argument), reached.max()), hits, -1))
+            if not (is_enough := self._credible_precisions >= float(argument)).any():
+                return 1.0
+            at = np.argmax(np.where(is_enough, hits, -1))
         else:
             return float(rule)
         return float(self.thresholds[at])

@@ -1,5 +1,6 @@
 import logging
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -95,3 +96,12 @@ def storage(request, monkeypatch, tmp_path):
         url = request.getfixturevalue("postgres").new_url()
     monkeypatch.setenv("HPSEARCH_STORAGE", url)
     return url
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = needs(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)

@@ -87,7 +87,7 @@ def test_a_result_exports_what_the_command_does_and_never_over_its_data(cli, sal
         with pytest.raises(InputError, match="would replace a study's own data"):
             write(name)
     sales.report("page.html", hpsearch.tune(bowl, trials=2).name)
-    assert "<td>bowl-auto</td>" in Path("page.html").read_text()
+    assert ">bowl-auto</td>" in Path("page.html").read_text()
 
 
 def test_a_frames_trial_is_exported_alone_and_evaluated_against_the_model():

@@ -3,18 +3,13 @@
 import math
 from collections.abc import Sequence
 from html import escape
-from typing import Any, NamedTuple
+from typing import Any
 
-Json = dict[str, Any]
+from hpsearch.report.blocks import Chart as Chart
+from hpsearch.report.blocks import Json as Json
 
 COLORS = ("#1f6fb2", "#d9730d", "#2a9461", "#b83b5e", "#7a5cb8", "#8a6d3b", "#17909e")
 GREY = "#77818c"
-
-
-class Chart(NamedTuple):
-    title: str
-    caption: str
-    figure: Json
 
 
 def label(text: object) -> str:
@@ -27,7 +22,12 @@ def color(index: int) -> str:
 
 
 def axis(title: str, log: bool = False, **more: Any) -> Json:
-    plain = {"title": {"text": label(title)}, "automargin": True, "zeroline": False}
+    plain = {
+        "title": {"text": label(title)},
+        "automargin": True,
+        "fixedrange": True,
+        "zeroline": False,
+    }
     return plain | {"type": "log" if log else "linear", "ticklabelstandoff": 4} | more
 
 
@@ -58,6 +58,7 @@ def chart(title: str, caption: str, traces: list[Json], x: Json, y: Json, **more
         "xaxis": _ticked(x, traces, "x"),
         "yaxis": _ticked(y, traces, "y"),
         "height": 320,
+        "dragmode": False,  # so that a swipe scrolls the page
         "margin": {"l": 10, "r": 14, "t": 10, "b": 10},
         "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#20262d"},
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},

@@ -15,26 +15,6 @@ _DIAGONAL = charts.guide([0, 1], [0, 1])
 _FPR, _TPR = axis("false-positive rate"), axis("true-positive rate")
 
 
-def columns(summary: NetworkSummary) -> Iterator[Chart]:
-    if reliance := summary.verdict.get("reliance"):
-        caption = (
-            "How much the best finalist's loss on validation rows rises when a column is shuffled."
-        )
-        yield charts.bars(
-            "Columns that the model relies on", caption, reliance, f"rise in {summary.loss}"
-        )
-    if linear := summary.verdict.get("linear_weights"):
-        title = (
-            "The model's weights" if linear["of"] == "model" else "The linear baseline's weights"
-        )
-        yield charts.bars(
-            title,
-            "Numbers are standardised, so sizes can be compared.",
-            linear["weights"],
-            "weight",
-        )
-
-
 def overfitting(summary: NetworkSummary) -> Iterator[Chart]:
     traces = []
     for index, finalist in enumerate(summary.verdict.get("finalists", [])[:_MOST_CURVES]):

@@ -29,20 +29,14 @@ def figures(summary: Summary) -> dict[str, Any]:
     """The page's charts, by title."""
     from plotly.graph_objects import Figure
 
-    from hpsearch.report import model_charts, search_charts
+    from hpsearch.report.blocks import Chart
     from hpsearch.report.charts import label
+    from hpsearch.report.sections import sections
 
-    charts = [
-        *search_charts.what_mattered(summary),
-        *search_charts.fronts(summary),
-        *search_charts.progress([summary]),
-    ]
-    if isinstance(summary, NetworkSummary):
-        for section in (model_charts.columns, model_charts.overfitting, model_charts.mistakes):
-            charts += section(summary)
+    charts = (b for each in sections(summary) for b in each.blocks if isinstance(b, Chart))
     return {
-        chart.title: Figure(chart.figure).update_layout(
-            title=label(chart.title), template="plotly_white", height=420, margin_t=80
-        )
+        chart.title: Figure(chart.figure)
+        .add_traces(next(iter((chart.choices or {}).values()), []))
+        .update_layout(title=label(chart.title), template="plotly_white", height=420, margin_t=80)
         for chart in charts
     }

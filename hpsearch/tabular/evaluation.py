@@ -28,7 +28,9 @@ def evaluate(
         _require_one_target(model, against)
     digest = file_digest(os.fspath(table)) if isinstance(table, str | os.PathLike) else None
     if digest and digest in (each.table for each in models):
-        remarks.warnings.append(f"{table} is the table that was trained on, so the scores are too good")
+        remarks.warnings.append(
+            f"{table} is the table that was trained on, so the scores are too good"
+        )
     read = [testing.labelled(each.encoding, table, settings, remarks) for each in models]
     rows = testing.usable(read, remarks)
     for warning in dict.fromkeys(remarks.warnings):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hpsearch.core.request import command, with_paths
-from hpsearch.report import explanation, model_charts, search_charts
+from hpsearch.report import explanation, learning, model_charts, search_charts
 from hpsearch.report.blocks import Block, Code, Section, Table, Text
 from hpsearch.report.network_summary import BASELINES, NetworkSummary
 from hpsearch.report.summary import Summary
@@ -26,7 +26,7 @@ def sections(summary: Summary) -> list[Section]:
             "Why does the model say that?": explanation.effects(summary),
             "What did it do to my table?": explanation.treatments(summary),
             **answers,
-            "Is it overfitting?": model_charts.overfitting(summary),
+            "Is it overfitting?": learning.overfitting(summary),
         }
     listed = (Section(question, list(blocks)) for question, blocks in answers.items())
     return [section for section in listed if section.blocks]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from hpsearch.core.errors import HpsearchError, InputError, SearchError, StorageError
 
 if TYPE_CHECKING:
-    from hpsearch.api import Outcome, dashboard, delete, load, stop, studies
+    from hpsearch.api import Outcome, dashboard, delete, load, set_threshold, stop, studies
     from hpsearch.api import open as open
     from hpsearch.api.keywords import evaluate, run, submit, tune, work
     from hpsearch.estimators import TunedMLPClassifier, TunedMLPRegressor
@@ -31,6 +31,7 @@ __all__ = [
     "evaluate",
     "load",
     "run",
+    "set_threshold",
     "stop",
     "studies",
     "submit",

@@ -6,6 +6,7 @@ from hpsearch.api.outputs import convert, export, protect_tables, report
 from hpsearch.api.queue import enqueue, work_through
 from hpsearch.api.running import events, network_of, plan_of
 from hpsearch.api.stored import dashboard, dashboard_server, delete, load, stop, studies, summary_of
+from hpsearch.api.threshold import set_threshold
 
 __all__ = [
     "Outcome",
@@ -24,6 +25,7 @@ __all__ = [
     "protect_tables",
     "report",
     "run",
+    "set_threshold",
     "stop",
     "studies",
     "submit",

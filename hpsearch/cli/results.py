@@ -1,4 +1,4 @@
-"""Commands that only read what is stored."""
+"""Commands on stored studies, which search nothing."""
 
 import io
 from contextlib import suppress
@@ -8,7 +8,7 @@ import click
 
 from hpsearch.cli import console, options
 from hpsearch.core.errors import InputError
-from hpsearch.report.text import aligned
+from hpsearch.report.text import aligned, figure
 
 
 @click.command()
@@ -148,4 +148,19 @@ def export(
     console.say(f"Wrote {output}.")
 
 
-COMMANDS = (best, trials, list_studies, report, dashboard, export)
+@click.command()
+@click.argument("study")
+@click.argument("rule")
+@options.settings("storage")
+def threshold(study: str, rule: str, storage: str | None) -> None:
+    """Store another threshold with a model of two classes.
+
+    RULE is a probability, f1, recall=0.9, precision=0.9 or cost=FP:FN.
+    """
+    from hpsearch import api
+
+    value = api.set_threshold(study, rule, storage=storage)
+    console.say(f"The threshold of {study} is now {figure(value)}.")
+
+
+COMMANDS = (best, trials, list_studies, report, dashboard, export, threshold)

@@ -1,6 +1,7 @@
 """Plotly figures as plain data. Plotly reads some HTML in its labels, so each is escaped."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from html import escape
 from typing import Any
@@ -10,6 +11,8 @@ from hpsearch.report.blocks import Json as Json
 
 COLORS = ("#1f6fb2", "#d9730d", "#2a9461", "#b83b5e", "#7a5cb8", "#8a6d3b", "#17909e")
 GREY = "#77818c"
+_NAME_WIDTH, _LONGEST_NAME = 24, 72
+_LEAST_LOG_SPAN = 0.35  # powers of ten
 
 
 def label(text: object) -> str:
@@ -69,12 +72,16 @@ def chart(title: str, caption: str, traces: list[Json], x: Json, y: Json, **more
 
 def bars(title: str, caption: str, sizes: dict[str, float], x_title: str, most: int = 15) -> Chart:
     """The largest in size, at the top."""
-    shown = sorted(sizes.items(), key=lambda item: abs(item[1]))[-most:]
-    places = list(range(len(shown)))
-    trace = {"type": "bar", "orientation": "h", "x": [size for _, size in shown], "y": places}
-    style = {"marker": {"color": COLORS[0]}, "hoverinfo": "x"}
-    names = axis("", tickvals=places, ticktext=[label(_short(name)) for name, _ in shown])
-    return chart(title, caption, [trace | style], axis(x_title), names)
+    shown = dict(sorted(sizes.items(), key=lambda item: abs(item[1]))[-most:])
+    trace = {"type": "bar", "orientation": "h", "x": [*shown.values()], "y": [*range(len(shown))]}
+    hover = {"hovertext": list(map(label, shown)), "hoverinfo": "x+text"}
+    names = named_axis("", list(shown))
+    lines = max((text.count("<br>") + 1 for text in names["ticktext"]), default=1)
+    if len(sizes) > most:
+        caption = f"{caption} These are the largest {most} of {len(sizes):,}.".lstrip()
+    traces = [trace | hover | {"marker": {"color": COLORS[0]}}]
+    height = max(240, 60 + len(shown) * (5 + 14 * lines))
+    return chart(title, caption, traces, axis(x_title), names, height=height)
 
 
 def heat_map(cells: Sequence[Sequence[Any]], texts: Any, dark_is_high: bool) -> Json:
@@ -86,24 +93,29 @@ def heat_map(cells: Sequence[Sequence[Any]], texts: Any, dark_is_high: bool) -> 
 
 def named_axis(title: str, names: Sequence[str], **more: Any) -> Json:
     """For values 0, 1, 2 and so on that stand for `names`."""
-    ticks: Json = {
-        "tickvals": list(range(len(names))),
-        "ticktext": [label(_short(n)) for n in names],
-    }
-    return axis(title, showgrid=False, **ticks, **more)
+    texts = list(map(_wrapped, names))
+    texts = [f"{text} ({n})" if texts.count(text) > 1 else text for n, text in enumerate(texts, 1)]
+    return axis(title, showgrid=False, tickvals=list(range(len(names))), ticktext=texts, **more)
 
 
 def _ticked(axis: Json, traces: list[Json], along: str) -> Json:
     """A log axis with a few plain labels: Plotly's own crowd each other."""
     if axis["type"] != "log":
         return axis
-    powers = [math.log10(value) for trace in traces for value in trace[along] if value > 0] or [0]
+    powers = [
+        math.log10(value) for trace in traces for value in trace[along] if value and value > 0
+    ] or [0]
     low, high = math.floor(min(powers)), math.ceil(max(powers))
     span = max(powers) - min(powers)
+    if span < _LEAST_LOG_SPAN:  # it would have one label, or none
+        return axis | {"type": "linear"}
     steps = (1,) if span > 2.5 else (1, 2, 5) if span > 0.7 else (1, 1.5, 2, 3, 4, 6, 8)
     ticks = [step * 10.0**power for power in range(low, high + 1) for step in steps]
     return axis | {"tickvals": ticks, "ticktext": [f"{tick:g}" for tick in ticks]}
 
 
-def _short(name: str) -> str:
-    return name if len(name) <= 28 else f"{name[:27]}…"
+def _wrapped(name: str) -> str:
+    """On a few lines. A name too long even for those keeps both its ends."""
+    if len(name) > _LONGEST_NAME:
+        name = f"{name[: _LONGEST_NAME // 2]}…{name[-_LONGEST_NAME // 2 + 1 :]}"
+    return "<br>".join(map(label, textwrap.wrap(name, _NAME_WIDTH)))

@@ -1,9 +1,10 @@
 """What is known of a study of networks: its trials, and its model's verdict."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from hpsearch.core.config import LR_MULTIPLE
 from hpsearch.core.metrics import LOSS, METRICS, label, leading
@@ -19,6 +20,9 @@ from hpsearch.report.summary import Summary
 from hpsearch.report.text import counted, figure
 from hpsearch.store import records
 from hpsearch.store.database import Database
+
+if TYPE_CHECKING:
+    from hpsearch.tabular.evidence import Evidence
 
 BASELINES = {
     "boosting": "gradient boosting",
@@ -62,6 +66,36 @@ class NetworkSummary(Summary):
     def verdict(self) -> Verdict:
         return self.final.verdict if self.final else {}
 
+    @cached_property
+    def evidence(self) -> "Evidence":
+        """Only for a study with a model."""
+        from hpsearch.tabular.evidence import Evidence
+
+        assert self.final
+        return Evidence.from_bytes(self.spec, self.final.evidence)
+
+    @property
+    def outdated(self) -> str | None:
+        """Said of a model whose finalists are no longer the best trials."""
+        if self.final is None or self._finalists == [
+            t.number for t in self.best[: len(self._finalists)]
+        ]:
+            return None
+        return (
+            "The model and its test score are from an earlier run, and later trials have overtaken "
+            "its finalists. Run the study to its end, with --finalists above 0, to make it again."
+        )
+
+    @property
+    def why_untested(self) -> str:
+        if self.final:
+            return "The model has no test score, as no rows were held back for a test."
+        if self.study.options.get("finalists") == 0:
+            return "The study has no model, as it was run with --finalists 0."
+        if self.finished >= self.study.budget and not self.best:
+            return "The study has no model, as no trial is complete."
+        return "The study has no model yet, as it has not been run to its end."
+
     @property
     def loss(self) -> str:
         return label(LOSS, self.spec.loss)
@@ -103,6 +137,8 @@ class NetworkSummary(Summary):
         options = super().repeating_options() | (
             {} if rule in (None, "0.5") else {"threshold": rule}
         )
+        if self.final and options.get("finalists") == 0 and not self.outdated:
+            options["finalists"] = len(self._finalists)  # as when its model was made
         if self.spec.kind == "binary" and options["source"] not in TASKS:
             # In next month's rows, the other class may be the rarer.
             options.setdefault("positive", self.study.about["classes"][1])
@@ -183,8 +219,7 @@ class NetworkSummary(Summary):
                 f"The smallest within noise of the best is trial {smallest.number}, with "
                 f"{smallest.parameters:,} parameters; export --trial {smallest.number} gives it."
             )
-        if self._rechecks and self.best[0].number != self.verdict["finalists"][0]["number"]:
-            remarks.append(f"The model does not include the best trial, {self.best[0].number}.")
+        remarks += filter(None, [self.outdated])
         return remarks
 
     @property
@@ -245,6 +280,11 @@ class NetworkSummary(Summary):
 
     def _why_none_is_complete(self) -> str:
         return f"every one of its {counted(self.finished, 'trial')} diverged; try a lower lr"
+
+    @property
+    def _finalists(self) -> list[int]:
+        """The trials that the model was to be made from, even if some then diverged."""
+        return json.loads(self.final.key.rpartition(" ")[0]) if self.final else []
 
     @cached_property
     def _rechecks(self) -> dict[int, float | None]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hpsearch.core.request import command, with_paths
-from hpsearch.report import explanation, learning, model_charts, search_charts
+from hpsearch.report import explanation, learning, model_charts, search_charts, threshold
 from hpsearch.report.blocks import Block, Code, Section, Table, Text
 from hpsearch.report.network_summary import BASELINES, NetworkSummary
 from hpsearch.report.summary import Summary
@@ -22,6 +22,7 @@ def sections(summary: Summary) -> list[Section]:
     if isinstance(summary, NetworkSummary):
         answers = {
             "How good is the model?": _quality(summary),
+            "Which threshold?": threshold.choice(summary),
             "Where is it wrong?": model_charts.mistakes(summary),
             "Why does the model say that?": explanation.effects(summary),
             "What did it do to my table?": explanation.treatments(summary),
@@ -33,11 +34,17 @@ def sections(summary: Summary) -> list[Section]:
 
 
 def _quality(summary: NetworkSummary) -> Iterator[Block]:
+    yield from (Text(said, "warning") for said in (summary.superseded, summary.outdated) if said)
     if not summary.sentence:
-        yield Text("The study has no tested model.", "quiet")
+        yield Text(summary.why_untested, "quiet")
         return
     board, described = summary.scoreboard, summary.verdict.get("baselines_are", {})
     yield Text(summary.sentence, "verdict")
+    if count := len(summary.study.about["warnings"]):
+        yield Text(
+            f"Read the {counted(count, 'warning')} on the table below before you rely on this.",
+            "warning",
+        )
     rows = board.rows(f"On {counted(board.test['rows'], 'test row')}")
     yield Table("", " ".join(summary.score_notes()), rows)
     yield Text(
@@ -65,7 +72,8 @@ def _configurations(summary: Summary) -> Iterator[Block]:
             yield Table(title, "", [["layer", "weights", "parameters"], *rows])
     # The page is for sending on, and the folders of this machine are not.
     options = with_paths(summary.repeating_options(), lambda path: Path(path).name)
-    yield Code("To repeat the study", command(options))
+    what = "the search, which makes no model" if options.get("finalists") == 0 else "the study"
+    yield Code(f"To repeat {what}", command(options))
 
 
 def _luck(summary: NetworkSummary) -> str:

@@ -37,6 +37,11 @@ class Cuts(NamedTuple):
     def precisions(self) -> Array:
         return self.hits / (self.hits + self.false_alarms)
 
+    def at(self, thresholds: Array) -> tuple[Array, Array]:
+        """The false alarms and the hits at any thresholds."""
+        passed = np.searchsorted(-self.thresholds, -thresholds, "right")
+        return np.append(0, self.false_alarms)[passed], np.append(0, self.hits)[passed]
+
     def threshold(self, rule: str) -> float:
         """The one that follows `rule`. It is 1 where the best that can be done is to flag none."""
         name, _, argument = rule.partition("=")
@@ -69,13 +74,11 @@ class Cuts(NamedTuple):
             )
 
     def curves(self) -> dict[str, Any] | None:
-        """The ROC and precision-recall curves, thinned for drawing; None without both classes."""
+        """The ROC curve, thinned for drawing; None without both classes."""
         if not (self.hits[-1] and self.false_alarms[-1]):
             return None
         fpr, tpr = (np.append(0, each / each[-1]) for each in (self.false_alarms, self.hits))
-        lines = {"fpr": fpr, "tpr": tpr, "precision": self.precisions, "recall": tpr[1:]}
-        thinned = {name: _thinned(line) for name, line in lines.items()}
-        return thinned | {"auc": float(np.trapezoid(tpr, fpr))}
+        return {"fpr": _thinned(fpr), "tpr": _thinned(tpr), "auc": float(np.trapezoid(tpr, fpr))}
 
     @property
     def _credible_precisions(self) -> Array:

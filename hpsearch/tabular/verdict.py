@@ -53,7 +53,7 @@ def _threshold(evidence: Evidence, rule: str, costs: tuple[float, ...]) -> Thres
     cuts = evidence.cuts()
     cuts.require(rule)
     value = cuts.threshold(rule)
-    caught = cuts.hits[cuts.thresholds >= value].max(initial=0)
+    caught = cuts.at(np.array(value))[1]
     return {
         "rule": rule,
         "value": value,
@@ -86,5 +86,4 @@ def _tested(evidence: Evidence, predictions: dict[str, Predictions], facts: Verd
         "baseline_metrics": {name: each.score["metrics"] for name, each in rivals.items()},
         "comparisons": comparisons,
         "comparison": {"baseline": best, **comparisons[best][measure]},
-        "curves": own.cuts.curves() if spec.kind == "binary" else None,
     }

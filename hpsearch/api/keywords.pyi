@@ -88,7 +88,8 @@ def run(
             tasks] Or a dict of dimensions, such as {'lr': '1e-4..1e-1', 'depth': [1, 2]}, which
             is all that your own objective takes.
         folds: Validation folds; 1 is one 80/20 split. [default: by the space and the table]
-        pruner: Whether weak trials end early. [default: asha; none in the strong space]
+        pruner: Whether weak trials end early. [default: asha; none in a grid or the strong
+            space]
         patience: End a trial after N epochs without gain; 0 never does. [default: by the space]
         finalists: Make the model from the best K; 0 skips that and the test. [default: by the
             space]
@@ -171,7 +172,8 @@ def tune(
             optimizer; wide, all of the plain one. [default: strong, or core for the three
             tasks] Or a dict of dimensions, such as {'lr': '1e-4..1e-1', 'depth': [1, 2]}, which
             is all that your own objective takes.
-        pruner: Whether weak trials end early. [default: asha; none in the strong space]
+        pruner: Whether weak trials end early. [default: asha; none in a grid or the strong
+            space]
         seed: Fixes the splits, the sampler and the weights. [default: 0]
         window: How many trials may be in flight at first. It changes the study. [default: 8]
         study: The study's name. [default: derived, such as boston-tpe]
@@ -264,7 +266,8 @@ def submit(
             tasks] Or a dict of dimensions, such as {'lr': '1e-4..1e-1', 'depth': [1, 2]}, which
             is all that your own objective takes.
         folds: Validation folds; 1 is one 80/20 split. [default: by the space and the table]
-        pruner: Whether weak trials end early. [default: asha; none in the strong space]
+        pruner: Whether weak trials end early. [default: asha; none in a grid or the strong
+            space]
         patience: End a trial after N epochs without gain; 0 never does. [default: by the space]
         finalists: Make the model from the best K; 0 skips that and the test. [default: by the
             space]

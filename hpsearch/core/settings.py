@@ -129,7 +129,7 @@ class Settings:
         "Validation folds; 1 is one 80/20 split.  [default: by the space and the table]",
         NETWORKS_ONLY)
     pruner: str | None = _choice(None, "pruner", ("asha", "none"),
-        "Whether weak trials end early.  [default: asha; none in the strong space]")
+        "Whether weak trials end early.  [default: asha; none in a grid or the strong space]")
     patience: int | None = _setting(None, values.whole(0), "N",
         "End a trial after N epochs without gain; 0 never does.  [default: by the space]",
         NETWORKS_ONLY)

@@ -151,7 +151,7 @@ class CustomDrafter:
             directions=directions,
             space=space.gridded() if is_grid else space,
             sampler=settings.sampler,
-            pruner=settings.pruner or ("asha" if len(directions) == 1 else "none"),
+            pruner=settings.pruner or ("none" if is_grid or len(directions) > 1 else "asha"),
             seed=settings.seed,
             start_from=settings.from_,
             steering=_STEERING,

@@ -108,7 +108,7 @@ class NetworkDrafter:
             network=request.network_name,
             code=self._code,
             sampler=settings.sampler,
-            pruner=settings.pruner or usual.pruner,
+            pruner=settings.pruner or ("none" if settings.sampler == "grid" else usual.pruner),
             patience=usual.patience if settings.patience is None else settings.patience,
             seed=settings.seed,
             start_from=settings.from_,

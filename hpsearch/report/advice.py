@@ -14,6 +14,8 @@ _WORTHWHILE_GAIN = 0.01
 
 def edges(space: Space, best: Sequence[Record]) -> dict[str, str]:
     """The hyperparameters whose best values sit at the `low` or `high` end of their range."""
+    if len(best) < 2:  # one trial is the best wherever it lies
+        return {}
     found = {}
     for name, dimension in space.varied.items():
         positions = list(

@@ -1,6 +1,7 @@
 """Reading a stored study as the summary of its kind."""
 
 from hpsearch.core.network_spec import NetworkSpec
+from hpsearch.core.problem import Array
 from hpsearch.report.custom_summary import CustomSummary
 from hpsearch.report.network_summary import NetworkSummary
 from hpsearch.report.summary import Summary
@@ -11,4 +12,10 @@ from hpsearch.store.studies import Study
 
 def load_summary(database: Database, study: Study) -> Summary:
     kind = NetworkSummary if isinstance(study.spec, NetworkSpec) else CustomSummary
-    return kind(study, records.records(database, study)).refreshed(database)
+    return kind(study, records.records(database, study), database.location).refreshed(database)
+
+
+def load_curves(summary: Summary) -> dict[int, Array]:
+    """They are most of a study's bytes, and only a page needs them."""
+    with Database(summary.location) as database:
+        return records.curves(database, summary.study) if database.is_ready else {}

@@ -279,7 +279,13 @@ class NetworkSummary(Summary):
         return facts | {f"val {self.loss}": losses, "epoch": [record.epoch for record in records]}
 
     def _why_none_is_complete(self) -> str:
-        return f"every one of its {counted(self.finished, 'trial')} diverged; try a lower lr"
+        if not 0 < self.counts[DIVERGED] == self.finished:
+            return super()._why_none_is_complete()
+        lowest = min(self.spec.config(trial.params).lr for trial in self.trials if trial.params)
+        return (
+            f"every one of its {counted(self.finished, 'trial')} diverged, to a loss that was not "
+            f"finite or was far above an untrained network's; the lowest lr was {figure(lowest)}"
+        )
 
     @property
     def _finalists(self) -> list[int]:

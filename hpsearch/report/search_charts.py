@@ -1,191 +1,88 @@
-"""Charts of the search: what mattered, and whether more of it would help."""
+"""What a page says of one study's search: which values did best, and what mattered."""
 
-import math
-import warnings
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import accumulate, combinations
+from collections.abc import Iterator
 
-import numpy as np
-import optuna
-
-from hpsearch.core.dimensions import Choice, Dimension
-from hpsearch.core.trial import COMPLETE, PRUNED, UNFINISHED, Goal, Record
-from hpsearch.report import charts
-from hpsearch.report.charts import Chart, Json, axis, chart
+from hpsearch.core.trial import PRUNED, Record
+from hpsearch.report import charts, slices, trial_curves
+from hpsearch.report.blocks import Block, Chart, Table, Text
+from hpsearch.report.factors import Factor, best_first, factors, importance
 from hpsearch.report.network_summary import NetworkSummary
+from hpsearch.report.progress_charts import fronts as fronts
+from hpsearch.report.progress_charts import progress as progress
+from hpsearch.report.rate_map import rate_map
+from hpsearch.report.scales import Scale, scales
 from hpsearch.report.summary import Summary
-from hpsearch.report.text import figure
-from hpsearch.store.distributions import distribution_json
-from hpsearch.store.optuna_studies import study_in_memory
+from hpsearch.report.text import counted
 
-_MOST_TICKS = 10
-_FEWEST_FOR_IMPORTANCE, _MOST_FOR_IMPORTANCE = 10, 2000
+_FEWEST_TO_GENERALISE = 20  # trials
+_MOST_UNSCORED = 10
+_MARKS, _FEWEST_MARKS = 2500, 100  # shared among the charts, and for each
 
 
-def what_mattered(summary: Summary) -> Iterator[Chart]:
-    scored = [trial for trial in summary.trials if trial.values]
-    space = summary.space.shown
-    varied = {
-        n: d for n, d in space.items() if len({t.params[n] for t in scored if n in t.params}) > 1
-    }
-    if len(varied) > 1 and len(scored) >= _FEWEST_FOR_IMPORTANCE:
-        caption = "Optuna's PED-ANOVA: how much each sets the best trials apart from the rest."
-        caption += " It is of value 1." * (len(summary.measures) > 1)
-        yield charts.bars(
-            "Hyperparameter importance",
-            caption,
-            _importances(scored, varied, summary.study.spec.goals[0].sign),
-            "importance",
+def what_mattered(summary: Summary) -> Iterator[Block]:
+    goals = scales(summary)
+    ordered = {scale: best_first(summary.trials, scale) for scale in goals}
+    if any(trial.values for trial in summary.trials):
+        yield from _by_value(summary, ordered)
+    elif summary.finished:
+        yield _without_values(ordered[goals[0]])
+    yield from trial_curves.picker(summary, ordered[goals[0]])
+
+
+def _by_value(summary: Summary, ordered: dict[Scale, list[Record]]) -> Iterator[Block]:
+    goals, varied, edges = [*ordered], factors(summary), summary.edges
+    if listed := [factor for factor in varied if factor.listed]:
+        yield Text(_terms(summary), "warning" if _is_pruned_grid(summary) else "quiet")
+        yield from (slices.table(factor, ordered) for factor in listed)
+    is_ample = summary.finished >= _FEWEST_TO_GENERALISE
+    if isinstance(summary, NetworkSummary) and (is_ample or summary.spec.sampler == "grid"):
+        yield from rate_map(varied, ordered[goals[0]], goals[0])
+    most = max(_MARKS // (len(varied) * len(goals) or 1), _FEWEST_MARKS)
+    for scale, trials in ordered.items():
+        if is_ample and len(varied) > 1:
+            yield from _importances(varied, trials, scale)
+        for factor in varied:
+            chart = slices.chart(factor, trials, scale, goals, most)
+            if end := edges.get(factor.name):
+                edge = f"The best trials are at the {end} edge of the range. {chart.caption}"
+                chart = chart._replace(caption=edge.strip())
+            yield chart
+
+
+def _without_values(trials: list[Record]) -> Table:
+    shown = trials[:_MOST_UNSCORED]
+    names = [*dict.fromkeys(name for trial in shown for name in trial.params)]
+    rows = [[trial.number, trial.state, *map(trial.params.get, names)] for trial in shown]
+    caption = "No trial has a value." + f" These are {len(shown)} of them." * (shown != trials)
+    return Table("What was tried", caption, [["trial", "state", *names], *rows])
+
+
+def _is_pruned_grid(summary: Summary) -> bool:
+    return summary.study.spec.sampler == "grid" and bool(summary.counts[PRUNED])
+
+
+def _terms(summary: Summary) -> str:
+    """How far the tables' rows can be compared."""
+    if summary.finished >= summary.space.size:
+        said = "Every configuration was tried, so each value met the same settings of the others."
+    else:
+        said = (
+            "Values were tried unequally often and with different settings of the rest, so a small "
+            "gap says little. A whole grid (--sampler grid) compares them on equal terms."
         )
-    is_grid = summary.study.spec.sampler == "grid" and {"units", "lr"} <= varied.keys()
-    if is_grid and isinstance(summary, NetworkSummary):
-        yield _grid_map(summary, scored)
-    for name, dimension in varied.items():
-        yield _slice(
-            summary, [trial for trial in scored if _has(trial, name, dimension)], name, dimension
+    if pruned := summary.counts[PRUNED]:
+        said += (
+            f" Pruning ended {counted(pruned, 'trial')} early, which might have gone on to do "
+            "better than these bests; --pruner none runs each to its end."
         )
+    return said
 
 
-def fronts(summary: Summary) -> Iterator[Chart]:
-    """For several goals: each pair of them."""
-    ahead = {trial.number for trial in summary.best}
-    behind = [t for t in summary.trials if t.state == COMPLETE and t.number not in ahead]
-    groups = ("other trials", behind, charts.GREY), ("Pareto front", summary.best, charts.color(0))
-    for (i, across), (j, up) in combinations(enumerate(summary.measures), 2):
-        traces = [
-            charts.dots(name, [t.values[i] for t in some], [t.values[j] for t in some], tint)
-            | {"text": [f"trial {t.number}" for t in some], "hoverinfo": "text+x+y"}
-            for name, some, tint in groups
-        ]
-        yield chart(f"{up.capitalize()} against {across}", "", traces, axis(across), axis(up))
-
-
-def progress(summaries: Sequence[Summary]) -> Iterator[Chart]:
-    """Studies with one first goal share a pair of charts."""
-    for goal in dict.fromkeys(summary.study.spec.goals[0] for summary in summaries):
-        lines: tuple[list[Json], list[Json]] = [], []
-        for index, summary in enumerate(summaries):
-            if summary.study.spec.goals[0] == goal and summary.best:
-                *axes, values = _records_broken(summary)
-                title, name = f"best {summary.measures[0]}", summary.study.name
-                for traces, x in zip(lines, axes, strict=True):
-                    traces.append(charts.line(name, x, values, charts.color(index), shape="hv"))
-        if lines[0]:
-            y = _value_axis(title, goal, [value for trace in lines[0] for value in trace["y"]])
-            yield chart("The best against trials", "", lines[0], axis("trials"), y)
-            caption = "Seconds spent on trials, summed over cores."
-            yield chart("The best against time", caption, lines[1], axis("seconds", log=True), y)
-
-
-def _has(trial: Record, name: str, dimension: Dimension) -> bool:
-    return name in trial.params and trial.params[name] in dimension
-
-
-def _records_broken(summary: Summary) -> tuple[list[float], list[float], list[float]]:
-    """Trials and seconds so far, and the best loss, at each new best and at the end."""
-    finished = [trial for trial in summary.trials if trial.state != UNFINISHED]
-    seconds = list(accumulate(trial.seconds or 0 for trial in finished))
-    sign = summary.study.spec.goals[0].sign
-    losses = [sign * t.values[0] if t.state == COMPLETE else math.inf for t in finished]
-    best = np.minimum.accumulate(np.array(losses))
-    points = sorted(
-        {*np.flatnonzero(best < np.append(math.inf, best[:-1])).tolist(), len(best) - 1}
-    )
-    return [n + 1 for n in points], [seconds[n] for n in points], (sign * best[points]).tolist()
-
-
-def _importances(scored: list[Record], varied: dict[str, Dimension], sign: int) -> dict[str, float]:
-    known = {
-        name: optuna.distributions.json_to_distribution(
-            distribution_json(_covering(name, d, scored))
+def _importances(varied: list[Factor], ordered: list[Record], scale: Scale) -> Iterator[Chart]:
+    shares = {factor.name: importance(ordered, factor, scale) for factor in varied}
+    if any(shares.values()):
+        caption = (
+            f"How much of the trials' ranking by {scale.name} each explains alone, beyond what "
+            "chance would. Pruned and diverged trials rank last."
         )
-        for name, d in varied.items()
-    }
-    study = study_in_memory()
-    for trial in scored[:: len(scored) // _MOST_FOR_IMPORTANCE + 1]:
-        params = {
-            name: trial.params[name]
-            for name, dimension in varied.items()
-            if _has(trial, name, dimension)
-        }
-        spaces = {name: known[name] for name in params}
-        study.add_trial(
-            optuna.trial.create_trial(
-                params=params, distributions=spaces, value=sign * trial.values[0]
-            )
-        )
-    with warnings.catch_warnings(action="ignore"):
-        evaluator = optuna.importance.PedAnovaImportanceEvaluator()
-        return optuna.importance.get_param_importances(study, evaluator=evaluator)
-
-
-def _covering(name: str, dimension: Dimension, trials: list[Record]) -> Dimension:
-    """A function may ask for one name in other ways in other trials."""
-    if isinstance(dimension, Choice):
-        return dimension
-    is_whole = not any(isinstance(trial.params.get(name), float) for trial in trials)
-    return replace(dimension, step=None, integer=dimension.integer and is_whole)
-
-
-def _slice(summary: Summary, trials: list[Record], name: str, dimension: Dimension) -> Chart:
-    values = dimension.values or ()
-    is_few = len(values) <= _MOST_TICKS and all(trial.params[name] in values for trial in trials)
-    listed = values if isinstance(dimension, Choice) or is_few else ()
-
-    def place(trial: Record) -> float:
-        if not listed:
-            return float(trial.params[name])
-        return (
-            listed.index(trial.params[name]) + (trial.number * 0.618 % 1 - 0.5) * 0.4
-        )  # spread out
-
-    traces = []
-    for state, tint, symbol in (
-        (PRUNED, charts.GREY, "x-thin-open"),
-        (COMPLETE, charts.color(0), "circle"),
-    ):
-        if some := [trial for trial in trials if trial.state == state]:
-            dots = charts.dots(
-                state, [place(t) for t in some], [t.value for t in some], tint, symbol=symbol
-            )
-            traces.append(
-                dots | {"text": [f"trial {t.number}" for t in some], "hoverinfo": "text+y"}
-            )
-    x = (
-        charts.named_axis(name, ["None" if v is None else figure(v) for v in listed])
-        if listed
-        else axis(name, getattr(dimension, "log", False))
-    )
-    y = _value_axis(
-        summary.measures[0], summary.study.spec.goals[0], [trial.values[0] for trial in trials]
-    )
-    return chart(f"Results against {name}", "", traces, x, y)
-
-
-def _grid_map(summary: NetworkSummary, scored: list[Record]) -> Chart:
-    worst_first = sorted(
-        (t for t in scored if "units" in t.params), key=lambda t: -(t.val_loss or 0)
-    )
-    best = {(trial.params["units"], trial.params["lr"]): trial for trial in worst_first}
-    units, rates = (sorted({key[part] for key in best}) for part in range(2))
-    cells = [[best.get((width, rate)) for width in units] for rate in rates]
-    depths = [[t and math.log(t.val_loss or 1e-30) for t in row] for row in cells]
-    texts = [
-        [f"{figure(t.val_loss)}{'*' * (t.state == PRUNED)}" if t else "" for t in row]
-        for row in cells
-    ]
-    x, y = (
-        charts.named_axis(n, [figure(v) for v in vs]) for n, vs in (("units", units), ("lr", rates))
-    )
-    caption = f"The lowest validation {summary.loss} at each point. Darker is better; * was pruned."
-    heat = charts.heat_map(depths, texts, dark_is_high=False)
-    return chart(
-        "Units by learning rate", caption, [heat], x, y, height=max(320, 20 * len(rates) + 60)
-    )
-
-
-def _value_axis(title: str, goal: Goal, values: list[float]) -> Json:
-    """A log scale spreads out low values, so it suits only those that are minimised."""
-    is_wide = bool(values) and min(values) > 0 and max(values) > 4 * min(values)
-    return axis(title, log=is_wide and goal.sign > 0)
+        yield charts.bars("Hyperparameter importance", caption, shares, "share of variance in rank")

@@ -16,6 +16,7 @@ from hpsearch.report import advice
 from hpsearch.report.text import Rows, counted
 from hpsearch.store import studies
 from hpsearch.store.database import Database
+from hpsearch.store.location import Location
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,7 @@ class Summary(ABC):
 
     study: studies.Study
     trials: list[Record]
+    location: Location  # of its database
     successor: str | None = None  # the name of the study that has taken its place
 
     @property
@@ -141,6 +143,8 @@ class Summary(ABC):
         remarks = [*self.errors, *filter(None, [self.superseded])]
         if self.study.status == studies.STOPPED:
             remarks.append("The study was stopped; the same command resumes it.")
+        if self.finished and not (self.best or self.errors):
+            remarks.append(f"There is no result: {self._why_none_is_complete()}.")
         if self.edges:
             where = ", ".join(f"{name} ({end})" for name, end in self.edges.items())
             remarks.append(

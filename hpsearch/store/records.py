@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Row, func, null, select
 
 from hpsearch.core.dimensions import dimension_from
 from hpsearch.core.network_spec import NetworkSpec
+from hpsearch.core.problem import Array
 from hpsearch.core.trial import COMPLETE, UNFINISHED, Details, Record, Result
 from hpsearch.core.verdict import Verdict, headline
 from hpsearch.store import leases, optuna_schema, studies
@@ -51,6 +52,13 @@ def records(database: Database, study: Study) -> list[Record]:
         used = told.params if told else params
         found.append(Record(number, state, values, step, used, size, seconds, error, told))
     return found
+
+
+def curves(database: Database, study: Study) -> dict[int, Array]:
+    """By number, for the trials that have one."""
+    query = select(trials.c.number, trials.c.curve).where(trials.c.study == study.id)
+    rows = database.read(lambda connection: connection.execute(query).all())
+    return {number: np.frombuffer(curve, _CURVE_TYPE) for number, curve in rows if curve}
 
 
 def _ranked_by_loss(study: Study) -> bool:

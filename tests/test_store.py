@@ -116,7 +116,7 @@ def test_a_database_that_optuna_made_gains_our_tables_only_when_we_write(cli):
 def test_a_study_deleted_through_optuna_is_not_confused_with_the_next(cli, storage):
     cli(*SEARCH)
     optuna.delete_study(study_name="iris-tpe", storage=storage)
-    optuna.create_study(study_name="theirs", storage=storage)  # SQLite gives it the same id
+    optuna.create_study(study_name="theirs", storage=storage)
     assert cli("list", "--json").json == []
     cli(*SEARCH, "--trials=2")
     assert len(stored()) == 2
@@ -169,9 +169,37 @@ def test_the_note_is_kept_current_around_what_a_user_wrote():
         True,
         False,
     )
-    save_note(study, "All mine.")
+    line = next(line for line in note.splitlines() if "tuning rows" in line)
+    save_note(study, note.replace(line, f"{line} Too few?"))
     hpsearch.run("iris", **QUICK | {"trials": 8})
-    assert get_note(study) == "All mine."
+    theirs, summary = get_note(study).split("### Current summary")
+    assert theirs == f"Before.\n\n{line} Too few?\n\nAfter.\n\n"
+    assert "8 trials" in summary and "7 trials" not in summary
+
+
+def test_a_note_written_before_the_first_summary_is_kept_above_it(cli):
+    cli("submit", *SEARCH[1:])
+    study = optuna.load_study(study_name="iris-tpe", storage="sqlite:///hpsearch.db")
+    save_note(study, mine := "Mine.\n\n\n    Indented. " + "Long. " * 500)
+    cli(*SEARCH)
+    assert get_note(study).startswith(f"{mine}\n\n### Current summary\n\n")
+    assert "6 trials" in get_note(study)
+
+
+@pytest.mark.parametrize("deleter", ["hpsearch", "optuna"])
+@pytest.mark.parametrize("is_old", [False, True])
+def test_sqlite_never_reuses_the_id_of_a_study(cli, deleter, is_old):
+    if is_old:
+        shutil.copy(ROOT / "tests" / "stored" / "format-1.sqlite", "hpsearch.db")
+    else:
+        cli("submit", "iris", "--study=old")
+    [(id,)] = sql("SELECT study_id FROM studies")
+    if deleter == "optuna":
+        optuna.delete_study(study_name="old", storage="sqlite:///hpsearch.db")
+    else:
+        hpsearch.delete("old")
+    cli("submit", "iris")
+    assert sql("SELECT * FROM studies") == [(id + 1, "iris-tpe")]
 
 
 def test_a_password_is_never_printed_stored_or_exported(cli, postgres, monkeypatch):

@@ -20,4 +20,5 @@ def attributes(summary: Summary) -> dict[str, str]:
 def markdown(summary: Summary) -> str:
     # Users' words appear only in the indented block, where Markdown and HTML have no effect.
     block = "\n".join(f"    {line}" for line in terminal.report(summary, top=5).splitlines())
-    return f"**{summary.sentence or 'Summary'}**\n\n{block}\n"
+    verdict = f"**{summary.sentence}**\n\n" if summary.sentence else ""
+    return f"### Current summary\n\n{verdict}{block}\n"

@@ -21,7 +21,12 @@ def clear_queue(database: Database, study: studies.Study) -> str | None:
     )
     if not (queued := database.read(lambda connection: connection.scalars(query).all())):
         return None
-    database.write(lambda connection: mirror.delete_trials(connection, queued))
+
+    def remove(connection: Connection) -> None:
+        mirror.delete_trials(connection, queued)
+        mirror.mark_as_rewritten(connection, studies.link(connection, study).study_id)
+
+    database.write(remove)
     return (
         f"hpsearch runs no trials that Optuna enqueued, and has removed {len(queued)} from "
         f"{study.name}; the same command now goes on, and --param tries your values in a new study"

@@ -17,7 +17,7 @@ from sqlalchemy import Connection, Integer, Row, String, bindparam, select
 from hpsearch.core.dimensions import Params
 from hpsearch.core.errors import StorageError
 from hpsearch.core.trial import UNFINISHED, Result
-from hpsearch.store import leases, mirror, optuna_schema, studies
+from hpsearch.store import leases, mirror, notes, optuna_schema, studies
 from hpsearch.store.database import Database
 from hpsearch.store.records import StoredModel, columns_of, result_of
 from hpsearch.store.schema import claims, models, trials
@@ -144,8 +144,8 @@ class Ledger:
             study = self._follow(connection)
             id_last = {**attributes, mirror.ID_ATTRIBUTE: self.study.id}
             mirror.set_attributes(connection, study.study_id, id_last)
-            if mirror.replace_note(connection, study.study_id, study.note, note):
-                studies.update(connection, self.study.id, note=note)
+            notes.replace_summary(connection, study.study_id, study.note or "", note)
+            studies.update(connection, self.study.id, note=note)
 
         self.database.write(work)
 

@@ -1,7 +1,7 @@
 """Writing a study into Optuna's tables, in batches, as Optuna itself would."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -22,7 +22,7 @@ _STATES = {COMPLETE: "COMPLETE", PRUNED: "PRUNED", DIVERGED: "PRUNED", FAILED: "
 _CURVES, _CURVE_POINTS = 300, 20  # the dashboard slows down with more of either
 _REPORTED_POINTS = 1000
 _LARGEST_STEP = 2**31 - 1  # that Optuna's column holds on PostgreSQL
-_NOTE, _NOTE_VERSION, _NOTE_PIECE = "dashboard:note_str:", "dashboard:note_ver", 2045
+_REWRITTEN = "hpsearch:rewritten"
 
 _OF_STUDY = (tables.directions, tables.study_user_attributes, tables.study_system_attributes)
 _OF_RESULT = (tables.values, tables.curve_points, tables.trial_user_attributes)
@@ -30,13 +30,17 @@ _OF_TRIAL = (*_OF_RESULT, tables.params, tables.trial_system_attributes, tables.
 
 _ADD = tables.trials.insert().returning(tables.trials.c.number, tables.trials.c.trial_id)
 _UPDATE = tables.trials.update().where(tables.trials.c.trial_id == bindparam("id"))
+_ENDED = select(tables.trials.c.study_id).where(
+    tables.trials.c.trial_id.in_(bindparam("ids", expanding=True)),
+    tables.trials.c.datetime_complete.is_not(None),
+)
 _CLEAR = [t.delete().where(t.c.trial_id.in_(bindparam("ids", expanding=True))) for t in _OF_RESULT]
 
 
 def create_study(connection: Connection, name: str, id: str, goals: Sequence[Goal]) -> int:
     adding = tables.studies.insert().values(study_name=name).returning(tables.studies.c.study_id)
     study_id = connection.execute(adding).scalar_one()
-    _delete_contents(connection, study_id)  # SQLite reuses ids, and does not enforce foreign keys
+    _delete_contents(connection, study_id)  # SQLite does not enforce foreign keys
     directions = [
         {"study_id": study_id, "direction": goal.direction.upper(), "objective": index}
         for index, goal in enumerate(goals)
@@ -72,24 +76,22 @@ def set_attributes(
     connection.execute(table.insert(), rows)
 
 
-def replace_note(connection: Connection, study_id: int, ours: str | None, text: str) -> bool:
-    """Put `text` in the dashboard's note in place of `ours`, leaving all that a user wrote."""
-    table = tables.study_system_attributes
-    query = select(table.c.key, table.c.value_json).where(table.c.study_id == study_id)
-    stored = {key: json.loads(value) for key, value in connection.execute(query)}
-    count = sum(key.startswith(_NOTE) for key in stored)
-    note = "".join(stored[f"{_NOTE}{index}"] for index in range(count))
-    if ours and ours in note:
-        note = note.replace(ours, text, 1)
-    elif note:
-        return False
-    else:
-        note = text
-    count = max(count, -(-len(note) // _NOTE_PIECE))
-    pieces = {f"{_NOTE}{i}": note[i * _NOTE_PIECE :][:_NOTE_PIECE] for i in range(count)}
-    version = {_NOTE_VERSION: stored.get(_NOTE_VERSION, 0) + 1}
-    set_attributes(connection, study_id, pieces | version, table)
-    return True
+def mark_as_rewritten(connection: Connection, study_id: int) -> None:
+    """Optuna's readers assume that no trial goes, and that a finished one never changes."""
+    mark = {_REWRITTEN: _now().isoformat()}
+    set_attributes(connection, study_id, mark, tables.study_system_attributes)
+
+
+def editions(connection: Connection) -> dict[int, tuple[str, str | None]]:
+    """By study id: what was read of a study stays true for as long as this is the same."""
+
+    def by_study(table: Table, key: str) -> dict[int, str]:
+        rows = connection.execute(select(table).where(table.c.key == key))
+        return {row.study_id: row.value_json for row in rows}
+
+    ids = by_study(tables.study_user_attributes, ID_ATTRIBUTE)
+    marks = by_study(tables.study_system_attributes, _REWRITTEN)
+    return {study_id: (id, marks.get(study_id)) for study_id, id in ids.items()}
 
 
 def add_trials(
@@ -116,10 +118,11 @@ def delete_trials(connection: Connection, ids: Any) -> None:
         connection.execute(table.delete().where(table.c.trial_id.in_(ids)))
 
 
-def set_running(connection: Connection, ids: Iterable[int], running: bool) -> None:
+def set_running(connection: Connection, ids: Collection[int], running: bool) -> None:
     """Mark unfinished trials as started now, or as waiting for a process to take them."""
     change = {"state": "RUNNING", "datetime_start": _now()} if running else {"state": "WAITING"}
     if rows := [change | {"id": id} for id in ids]:
+        _take_back(connection, list(ids))
         connection.execute(_UPDATE, rows)
 
 
@@ -127,8 +130,7 @@ def finish_trials(
     connection: Connection, results: Mapping[int, Result], spec: Spec, best_loss: float
 ) -> None:
     """`results` are by trial id. In a long study, only those that reach `best_loss` get a curve."""
-    for clearing in _CLEAR:  # the dashboard lets anyone give a running trial a value
-        connection.execute(clearing, {"ids": list(results)})
+    _take_back(connection, list(results))
     if spec.space.is_open:
         _insert(
             connection, tables.params, [(id, *p) for id, r in results.items() for p in _used(r)]
@@ -151,6 +153,14 @@ def finish_trials(
         {"id": id, "state": _STATES[r.state], "datetime_complete": now} for id, r in results.items()
     ]
     connection.execute(_UPDATE, ends)
+
+
+def _take_back(connection: Connection, ids: list[int]) -> None:
+    """The dashboard lets anyone end a running trial, and give it a value."""
+    for clearing in _CLEAR:
+        connection.execute(clearing, {"ids": ids})
+    if (study_id := connection.scalar(_ENDED, {"ids": ids})) is not None:
+        mark_as_rewritten(connection, study_id)
 
 
 def _used(result: Result) -> Iterator[tuple[str, float, str]]:

@@ -26,8 +26,8 @@ REVISION, SCHEMA_VERSION, LIBRARY_VERSION = "v3.2.0.a", 12, "5.1.0"
 metadata = MetaData()
 
 
-def _table(name: str, key: str, *columns: Any) -> Table:
-    return Table(name, metadata, Column(key, Integer, primary_key=True), *columns)
+def _table(name: str, key: str, *columns: Any, **options: Any) -> Table:
+    return Table(name, metadata, Column(key, Integer, primary_key=True), *columns, **options)
 
 
 def _of(owner: str, nullable: bool = True, index: bool = False) -> Column[int]:
@@ -51,6 +51,7 @@ studies = _table(
     "studies",
     "study_id",
     Column("study_name", String(512), index=True, unique=True, nullable=False),
+    sqlite_autoincrement=True,  # unlike Optuna's own; see `schema.retire_ids`
 )
 directions = _table(
     "study_directions",

@@ -26,8 +26,12 @@ def load_study(location: Location, name: str) -> optuna.Study:
 
 def cached_storage(location: Location) -> optuna.storages.BaseStorage:
     """With Optuna's cache of finished trials, so that a poll reads only what is new."""
+    return optuna.storages.get_storage(plain_storage(location))
+
+
+def plain_storage(location: Location) -> optuna.storages.RDBStorage:
     waiting = {"connect_args": {"timeout": 60}} if location.path else {"pool_pre_ping": True}
-    return optuna.storages.get_storage(optuna.storages.RDBStorage(location.optuna_url, waiting))
+    return optuna.storages.RDBStorage(location.optuna_url, waiting)
 
 
 def study_in_memory(goals: int = 1) -> optuna.Study:

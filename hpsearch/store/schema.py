@@ -2,7 +2,7 @@
 
 No foreign key points into Optuna's tables, so that Optuna can always delete a study. A study is
 tied to Optuna's by a random id kept in a user attribute: that survives the dashboard's rename,
-which copies the study, and SQLite's reuse of a deleted study's number.
+which copies the study.
 """
 
 from sqlalchemy import (
@@ -16,6 +16,7 @@ from sqlalchemy import (
     String,
     Table,
     Text,
+    func,
     inspect,
     select,
 )
@@ -123,3 +124,21 @@ def stamp(connection: Connection) -> None:
     if connection.scalar(select(formats)) == 1:
         connection.exec_driver_sql(f"ALTER TABLE {trials.name} ADD COLUMN details TEXT")
         connection.execute(formats.update().values(version=FORMAT))
+
+
+def retire_ids(connection: Connection) -> None:
+    """Have SQLite never reuse a study's id, since Optuna and its dashboard cache trials by it.
+
+    A table that Optuna or an earlier release made can gain AUTOINCREMENT only by being made anew.
+    """
+    table, run = optuna.studies, connection.exec_driver_sql
+    definition = "SELECT sql FROM sqlite_master WHERE name = 'studies'"
+    if connection.dialect.name != "sqlite" or "AUTOINCREMENT" in run(definition).scalar_one():
+        return
+    rows = connection.execute(select(table)).all()
+    ours = connection.scalar(select(func.max(studies.c.study_id)))  # outlives Optuna's delete
+    table.drop(connection)
+    table.create(connection)
+    run("INSERT INTO sqlite_sequence VALUES ('studies', ?)", (ours or 0,))
+    if rows:
+        connection.execute(table.insert(), [row._asdict() for row in rows])

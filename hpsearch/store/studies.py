@@ -112,6 +112,7 @@ def enter(database: Database, draft: Draft) -> Study:
 
     def work(connection: Connection) -> Study:
         schema.stamp(connection)
+        schema.retire_ids(connection)
         stored = _studies(connection, database)
         study = _match(stored, draft)
         id = study.id if study else _create(connection, draft, {s.id for s in stored})
@@ -163,6 +164,7 @@ def set_status(database: Database, study: Study, status: str, error: str | None 
 
 def delete(database: Database, id: str) -> None:
     def work(connection: Connection) -> None:
+        schema.retire_ids(connection)
         if found := connection.execute(_LINK, {"id": json.dumps(id)}).first():
             mirror.delete_study(connection, found.study_id)
         _forget(connection, [id])

@@ -92,7 +92,7 @@ def test_the_page_draws_a_pareto_front(cli, browser):
     with visiting(browser, Path("report.html").resolve().as_uri()) as page:
         assert page.inner_text(".verdict") == f"The Pareto front has {len(result.best)} trials."
         assert page.locator("h3").all_inner_texts()[0] == "Value 2 against value 1"
-        assert "Results against shape" in page.locator("h3").all_inner_texts()
+        assert "Value 1 against shape" in page.locator("h3").all_inner_texts()
         assert "None" in page.inner_text("table")
         front = page.locator(".plot").first.locator(".scatterlayer .trace").last
         expect(front.locator(".point")).to_have_count(len(result.best), timeout=60_000)

@@ -65,6 +65,30 @@ class LinearWeights(TypedDict):
     weights: dict[str, float]
 
 
+class Point(TypedDict):
+    value: float | str | None  # a date is in ISO form
+    share: float  # of the tuning rows, at this value or nearest to it
+    prediction: list[float]  # for each of the outputs
+
+
+class Effect(TypedDict):
+    column: str
+    kind: str  # number, date or category
+    unit: str
+    points: list[Point]
+    rare: Point | None  # the levels that the model does not tell apart
+    missing: Point | None
+    cycle: float | None  # seconds, of a date's cycle in which each row kept its own place
+
+
+class Effects(TypedDict):
+    """The model's partial dependence on the columns that it relies on most."""
+
+    rows: int  # drawn from the tuning rows
+    outputs: list[str]  # targets, classes or labels: of many, those that move most
+    columns: list[Effect]
+
+
 class FinalistFacts(TypedDict):
     number: int
     recheck: float | None
@@ -81,6 +105,8 @@ class Verdict(TypedDict, total=False):
     layers: list[Layer]
     linear_weights: LinearWeights | None
     reliance: dict[str, float]
+    reliance_errors: dict[str, float]  # standard errors
+    effects: Effects
     noise: float  # the standard error of the best trial's value
     # For two classes:
     threshold: Threshold

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from hpsearch.core.settings import Settings
 from hpsearch.data.column import Column
 from hpsearch.data.encoding import Encoding, feature_from
 from hpsearch.data.features import encode
+from hpsearch.data.inventory import Inventory
 from hpsearch.data.splits import Rows, make_splits, row_hashes
 
 _TARGET_BINS = 10
@@ -54,6 +55,7 @@ class Dataset:
     usual: presets.Defaults
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
+    inventory: Inventory = field(default_factory=Inventory)
 
     @classmethod
     def assemble(
@@ -87,7 +89,8 @@ class Dataset:
         cells = chain(map(comparable, columns), [rows.weights])
         digest = _digest([truth, *(split.valid for split in splits)], cells)
         facts = digest, columns, truth, rows.units, rows.times is not None
-        return cls(encoding, problem, *facts, test, folds, usual, *remarks or ())
+        notes, warnings = remarks or ((), ())
+        return cls(encoding, problem, *facts, test, folds, usual, notes, warnings)
 
     def encoded_by(self, stored: Sequence[dict[str, Any]]) -> "Dataset":
         """With the features that a study stored, in place of those learned today."""
@@ -148,6 +151,8 @@ class Dataset:
             "weight": self.encoding.weight,
             "notes": list(self.notes),
             "warnings": list(self.warnings),
+            "table": list(self.inventory.entries),
+            "other_notes": [note for note in self.notes if note not in self.inventory.in_brief],
         }
 
 

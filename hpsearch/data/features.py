@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -14,12 +14,22 @@ from hpsearch.data.column import DATE, NUMBER, TEXT, Column
 
 _FARTHEST = 3.0  # deviations beyond the training range, past which a value is held back
 _SKEWED, _OUTLYING = 2.0, 10.0
-_MOST_LEVELS, _RARE_ROWS = 100, 3
-_DAY = 86_400
+_MOST_LEVELS, RARE_ROWS = 100, 3
+DAY = 86_400
 MOST_NAMED = 40  # columns in one note
-FILLED = "Filled in and flagged missing values in"
+_CYCLES = {365.2425 * DAY: "yearly", 7 * DAY: "weekly", DAY: "daily"}
 
 Oddity = tuple[str, int, str]  # what is odd about new rows, in how many cells, and an example
+
+
+class Treatment(NamedTuple):
+    words: str  # beside one column
+    note: str = ""  # if it is worth saying as a run starts: a phrase that columns' names complete
+
+
+FILLED = Treatment(
+    "missing values filled with the median, and flagged", "Filled in and flagged missing values in"
+)
 
 
 @dataclass(frozen=True)
@@ -39,9 +49,9 @@ class Feature(ABC):
         return [PLAIN] * len(self.labels)
 
     @property
-    def treatments(self) -> list[str]:
-        """What is done to the column, as phrases that its name completes."""
-        return []
+    @abstractmethod
+    def treatments(self) -> list[Treatment]:
+        """What is done to the column."""
 
     @abstractmethod
     def encode(self, column: Column, out: Array) -> None:
@@ -81,8 +91,9 @@ class Number(Feature):
         return replace(raw, mean=float(drawn_in.mean()), deviation=float(drawn_in.std()) or 1.0)
 
     @property
-    def treatments(self) -> list[str]:
-        return [FILLED] * self.flagged + ["Drew in long tails in"] * bool(self.spread)
+    def treatments(self) -> list[Treatment]:
+        drawn_in = [Treatment("long tails drawn in", "Drew in long tails in")] * bool(self.spread)
+        return [*drawn_in, Treatment("centred and scaled"), *[FILLED] * self.flagged]
 
     @property
     def labels(self) -> list[str]:
@@ -124,7 +135,7 @@ class Category(Feature):
     def learn(cls, column: Column) -> "Category":
         codes, counts = column.tally
         ranks = np.argsort(np.argsort(-counts, kind="stable"))
-        common = (ranks < _MOST_LEVELS) & (counts >= max(_RARE_ROWS, len(column.values) / 2000))
+        common = (ranks < _MOST_LEVELS) & (counts >= max(RARE_ROWS, len(column.values) / 2000))
         common |= len(codes) <= 2
         levels, rare = tuple(map(column.label, codes[common])), not common.all()
         return cls(column.name, levels, rare, len(column.present) < len(column.values))
@@ -135,8 +146,12 @@ class Category(Feature):
         return [f"{self.name} = {level}" for level in self.levels] + extra
 
     @property
-    def treatments(self) -> list[str]:
-        return ["Pooled rare levels in"] * self.rare
+    def treatments(self) -> list[Treatment]:
+        return [
+            Treatment(f"one input for each level ({len(self.levels)})"),
+            *[Treatment("rare levels pooled", "Pooled rare levels in")] * self.rare,
+            *[Treatment("missing is a level of its own")] * self.flagged,
+        ]
 
     def encode(self, column: Column, out: Array) -> None:
         positions = column.positions_in(self.levels)
@@ -159,8 +174,7 @@ class Date(Feature):
     @classmethod
     def learn(cls, column: Column) -> "Date":
         times = column.tally[0] if len(column.present) else np.zeros(1)
-        cycles = (365.2425 * _DAY, 7 * _DAY, _DAY)
-        periods = tuple(p for p in cycles if np.ptp(times) > 0.9 * p and np.ptp(times % p) > 0)
+        periods = tuple(p for p in _CYCLES if np.ptp(times) > 0.9 * p and np.ptp(times % p) > 0)
         return cls(column.name, Number.learn(column, False), periods)
 
     @property
@@ -169,12 +183,14 @@ class Date(Feature):
 
     @property
     def wave_labels(self) -> list[str]:
-        cycles = (f"{self.name}: {period / _DAY:.0f}-day" for period in self.periods)
+        cycles = (f"{self.name}: {period / DAY:.0f}-day" for period in self.periods)
         return [f"{cycle} {wave}" for cycle in cycles for wave in ("sine", "cosine")]
 
     @property
-    def treatments(self) -> list[str]:
-        return ["Made a trend and cycles from"]
+    def treatments(self) -> list[Treatment]:
+        parts = ["a trend", *(f"a {_CYCLES[period]} cycle" for period in self.periods)]
+        made = Treatment(f"made into {', '.join(parts)}", "Made a trend and cycles from")
+        return [made, *[Treatment(FILLED.words)] * self.trend.flagged]
 
     def waves(self, column: Column) -> Iterator[Array]:
         """One for each of `wave_labels`, NaN where the date is missing."""
@@ -211,7 +227,7 @@ def treatments(features: Sequence[Feature]) -> Iterator[str]:
     """A line for each thing that is done to some columns."""
     treated: dict[str, list[str]] = {}
     for feature in features:
-        for done in feature.treatments:
+        for done in (each.note for each in feature.treatments if each.note):
             treated.setdefault(done, []).append(feature.name)
     return (f"{done} {listing(names, MOST_NAMED)}." for done, names in treated.items())
 

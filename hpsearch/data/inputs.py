@@ -8,10 +8,11 @@ from hpsearch.core.errors import InputError, listing
 from hpsearch.core.presets import STRONG
 from hpsearch.core.problem import Array
 from hpsearch.core.settings import Settings
-from hpsearch.data import relevance, screening
+from hpsearch.data import inventory, relevance, screening
 from hpsearch.data.column import NUMBER, Column
 from hpsearch.data.encoding import Encoding
 from hpsearch.data.features import MOST_NAMED, Feature, learn_feature, learn_signal, treatments
+from hpsearch.data.inventory import Inventory
 from hpsearch.data.robust import learn_robust
 from hpsearch.data.selection import Selection
 from hpsearch.data.target import Target
@@ -22,6 +23,7 @@ class Learned(NamedTuple):
     columns: Sequence[Column]  # the tuning rows of each feature's column
     notes: list[str]  # what was left out, merged or assumed
     warnings: list[str]  # what depends on the user's intent
+    inventory: Inventory
 
 
 def descriptive(table: Selection, as_signal: bool) -> list[Column]:
@@ -49,11 +51,14 @@ def learn(
     features = _features(kept, target, targets, settings, as_signal)
     notes = [f"Left out {table.unlabelled:,} rows with no usable target."] * bool(table.unlabelled)
     notes += [f"Left out {table.weightless:,} rows with a weight of 0."] * bool(table.weightless)
-    notes += [f"Left out {reasons}."] * bool(left_out)
+    notes += [said for column in (*targets, *kept) for said in column.assumed][:MOST_NAMED]
+    in_brief = [f"Left out {reasons}."] * bool(left_out)
     if telling:
-        notes.append(f"Kept {listing(telling, MOST_NAMED)}: like an id, but the target follows it.")
-    notes += _how_read(kept, targets)
-    notes += [] if as_signal else treatments(features)
+        in_brief.append(
+            f"Kept {listing(telling, MOST_NAMED)}: like an id, but the target follows it."
+        )
+    in_brief += _how_read(kept, targets)
+    in_brief += [] if as_signal else treatments(features)
     warnings = [*table.warnings, *_merged_classes(targets, target)]
     warnings += screening.review(kept, targets, target, settings)
     aside = {"group": table.groups, "time": table.times, "weight": table.weights}
@@ -63,7 +68,8 @@ def learn(
     )
     names: dict[str, Any] = {role: column.name for role, column in aside.items() if column}
     encoding = replace(encoding, text_encoding=settings.encoding, **names)
-    return Learned(encoding, kept, notes, warnings)
+    entries = inventory.of_table(table, encoding, kept, left_out, telling)
+    return Learned(encoding, kept, notes + in_brief, warnings, Inventory(entries, in_brief))
 
 
 def _doubt(table: Selection, column: Column, as_signal: bool) -> str | None:
@@ -118,7 +124,6 @@ def _ids(table: Selection, kept: Sequence[Column], left_out: dict[str, str]) -> 
 
 def _how_read(inputs: Sequence[Column], targets: Sequence[Column]) -> Iterator[str]:
     columns = [*targets, *inputs]
-    yield from [said for column in columns for said in column.assumed][:MOST_NAMED]
     lists = {
         "Read as amounts of one unit": [
             f"{c.name} ({c.schema.unit})" for c in columns if c.schema.unit
@@ -127,7 +132,7 @@ def _how_read(inputs: Sequence[Column], targets: Sequence[Column]) -> Iterator[s
             c.name for c in inputs if c.levels and all(map(str.isdecimal, c.levels))
         ],
         "Moved to UTC the times in": [c.name for c in inputs if c.schema.zoned],
-        "Merged spellings in": [f"{c.name} ({_merges(c)})" for c in columns if c.merged],
+        "Merged spellings in": [f"{c.name} ({inventory.merges(c)})" for c in columns if c.merged],
     }
     yield from (f"{done} {listing(names, MOST_NAMED)}." for done, names in lists.items() if names)
 
@@ -137,12 +142,9 @@ def _merged_classes(targets: Sequence[Column], target: Target) -> Iterator[str]:
         if column.merged and not target.is_numeric:
             yield (
                 f"the target {column.name} has spellings that were taken as one class "
-                f"({_merges(column)}); to keep them apart, give --column {column.name}=category"
+                f"({inventory.merges(column)}); to keep them apart, "
+                f"give --column {column.name}=category"
             )
-
-
-def _merges(column: Column) -> str:
-    return listing((" = ".join(repr(s[:40]) for s in same[:4]) for same in column.merged), 5)
 
 
 def _features(

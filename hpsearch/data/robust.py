@@ -10,7 +10,7 @@ from hpsearch.core.problem import Array
 from hpsearch.core.roles import NUMBER as EMBEDDED
 from hpsearch.core.roles import PLAIN, RAW, SQUASHED, Role
 from hpsearch.data.column import DATE, NUMBER, TEXT, Column
-from hpsearch.data.features import FILLED, Category, Date, Feature, Number, Oddity
+from hpsearch.data.features import FILLED, Category, Date, Feature, Number, Oddity, Treatment
 
 SOFT_BOUND = 5.0  # deviations
 _KNOTS = 32  # of the curve from a number to its rank
@@ -19,7 +19,6 @@ _LEAST_ROWS = 2  # of a level that gets a vector
 _SURE = 4  # standard errors
 _TELLING = 0.3  # the variance of the values' own effects, over that of rows with one value
 _MOST_OUTPUTS = 20
-_LOOKED_UP = "Learned a vector for each repeated value of"
 
 
 @dataclass(frozen=True)
@@ -60,8 +59,9 @@ class RobustNumber(Feature):
         return [SQUASHED, *others, *[len(self.codes)] * bool(self.codes)]
 
     @property
-    def treatments(self) -> list[str]:
-        return [FILLED] * self.squashed.flagged + [_LOOKED_UP] * bool(self.codes)
+    def treatments(self) -> list[Treatment]:
+        others = [FILLED] * self.squashed.flagged + [_looked_up(len(self.codes))] * bool(self.codes)
+        return [Treatment("scaled by rank and size"), *others]
 
     def encode(self, column: Column, out: Array) -> None:
         count = len(self.squashed.labels)
@@ -117,8 +117,8 @@ class Lookup(Feature):
         return [len(self.levels)]
 
     @property
-    def treatments(self) -> list[str]:
-        return [_LOOKED_UP]
+    def treatments(self) -> list[Treatment]:
+        return [_looked_up(len(self.levels)), Treatment("any other value counts as unknown")]
 
     def encode(self, column: Column, out: Array) -> None:
         out[:, 0] = np.maximum(column.positions_in(self.levels), -1)
@@ -132,6 +132,11 @@ class EmbeddedDate(Date):
     @property
     def roles(self) -> list[Role]:
         return [*[EMBEDDED] * (2 * len(self.periods) + 1), *[PLAIN] * self.trend.flagged]
+
+
+def _looked_up(count: int) -> Treatment:
+    words = f"a vector learned for each repeated value ({count:,})"
+    return Treatment(words, "Learned a vector for each repeated value of")
 
 
 def learn_robust(column: Column, y: Array, with_raw: bool) -> Feature:

@@ -1,7 +1,7 @@
 """The rows of a table that have a target, with each column in the role that the options give it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,6 +35,7 @@ class Selection:
     weights: Column | None
     unlabelled: int  # rows left out
     weightless: int  # and those left out for their weight of 0
+    missing: Mapping[str, float]  # of each column that was read, as a share of all rows
     warnings: Sequence[str]
 
     def __len__(self) -> int:
@@ -72,6 +73,8 @@ def select(source: Any, settings: Settings) -> Selection:
     if not columns:
         raise InputError(f"{table.name} has no column to predict from")
     counters = [c.name for c in columns if relevance.counts_rows(c) and len(columns) > 1]
+    groups = table.column(group, TEXT, declared.get(group) == "category") if group else None
+    read = filter(None, (groups, weights, times, *columns, *targets))
     return Selection(
         name=table.name,
         all_names=tuple(table.names),
@@ -84,13 +87,12 @@ def select(source: Any, settings: Settings) -> Selection:
         ),
         has_header=table.has_header,
         saved_index="1" if table.has_header and table.names[0] == "1" else None,
-        groups=table.column(group, TEXT, declared.get(group) == "category").take(rows)
-        if group
-        else None,
+        groups=groups.take(rows) if groups else None,
         times=_complete(table, times.take(rows)) if times else None,
         weights=weights.take(rows) if weights else None,
         unlabelled=int((~labelled).sum()),
         weightless=int((labelled & ~rows).sum()),
+        missing={column.name: float(np.isnan(column.values).mean()) for column in read},
         warnings=table.warnings,
     )
 

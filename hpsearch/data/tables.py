@@ -30,11 +30,12 @@ def load_table(
         rows = _rows(table, kind, as_signal, remarks)
         tuning, held = _parted(rows, settings, remarks)
         # From here on, all that is learned comes from the tuning rows.
-        encoding, columns, notes, warnings = inputs.learn(table, tuning, kind, settings, as_signal)
+        learned = inputs.learn(table, tuning, kind, settings, as_signal)
+        encoding, columns = learned.encoding, learned.columns
         needed = 16 * len(table) * (len(encoding.labels) + encoding.target.outputs)
         require_memory(needed, "encoding it", "use fewer rows, or --drop columns of many levels")
-    remarks.notes.extend(notes)
-    remarks.warnings.extend(warnings)
+    remarks.notes.extend(learned.notes)
+    remarks.warnings.extend(learned.warnings)
     if not keeps_order:
         encoding, columns = _by_content(encoding, columns)
     truth = encoding.target.truth([column.take(tuning) for column in table.targets])
@@ -44,7 +45,8 @@ def load_table(
         test = testing.from_file(table, encoding, (columns, truth), settings, remarks)
     with within(table.name):
         prepared = columns, truth, rows.take(tuning)
-        return Dataset.assemble(encoding, prepared, test, settings, remarks)
+        dataset = Dataset.assemble(encoding, prepared, test, settings, remarks)
+    return replace(dataset, inventory=learned.inventory)
 
 
 def _rows(table: Selection, kind: str, as_signal: bool, remarks: Remarks) -> Rows:

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from hpsearch.core.machine import cache_folder
 from hpsearch.core.presets import STRONG
 from hpsearch.core.problem import Array
 from hpsearch.core.settings import READING, TABLE, Settings, written
+from hpsearch.data import inventory
 from hpsearch.data.column import NUMBER, Column
 from hpsearch.data.dataset import Dataset, Test
 from hpsearch.data.encoding import Encoding
@@ -61,8 +63,9 @@ def load_task(name: str, settings: Settings, as_signal: bool) -> Dataset:
     elif settings.space == STRONG:
         y = coded.scaled(coded.truth(tuning[-1:]))
         features, schedule = [learn_robust(c, y, target.is_numeric) for c in tuning[:-1]], {}
-    return Dataset.assemble(
-        Encoding(tuple(features), target, tuple(task.names)),
+    encoding = Encoding(tuple(features), target, tuple(task.names))
+    dataset = Dataset.assemble(
+        encoding,
         (
             tuning[:-1],
             coded.truth(tuning[-1:]),
@@ -72,6 +75,7 @@ def load_task(name: str, settings: Settings, as_signal: bool) -> Dataset:
         settings,
         schedule=schedule,
     )
+    return replace(dataset, inventory=inventory.of_task(encoding, tuning))
 
 
 def _boston() -> Task:

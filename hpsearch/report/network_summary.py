@@ -41,6 +41,8 @@ _IN_JSON = (
     "layers",
     "linear_weights",
     "reliance",
+    "reliance_errors",
+    "effects",
 )
 
 _OF_A_TRIAL = ("number", "state", "val_loss", "epoch", "params", "parameters", "seconds")

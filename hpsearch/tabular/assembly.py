@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from hpsearch.core.network_spec import NetworkSpec
 from hpsearch.core.problem import Array
@@ -17,8 +18,10 @@ from hpsearch.tabular import importance
 from hpsearch.tabular.baselines import DESCRIPTIONS, Baselines
 from hpsearch.tabular.conformal import with_intervals
 from hpsearch.tabular.criterion import Criterion
+from hpsearch.tabular.dependence import effects
 from hpsearch.tabular.evidence import MODEL, SINGLE, Evidence
 from hpsearch.tabular.finalists import Finalist, out_of_fold
+from hpsearch.tabular.reliance import reliance
 from hpsearch.tabular.thresholds import Cuts, costs_of
 from hpsearch.tabular.verdict import judge
 
@@ -88,14 +91,14 @@ def _described(
     spec: NetworkSpec, dataset: Dataset, model: Model, finalists: Sequence[Finalist]
 ) -> Verdict:
     best, criterion = finalists[0], Criterion.of(spec, dataset)
-    one_network = replace(model, members=best.validated[:1])
-    its_rows = dataset.problem.splits[best.trial.folds[0]].valid
     facts: Verdict = {
         "finalists": [_finalist(finalist, spec) for finalist in finalists],
         "layers": importance.layers(best.members[0]),
-        "reliance": importance.reliance(one_network, dataset, its_rows, spec.seed),
         "noise": criterion.standard_error(best.rows, best.outputs, dataset.units, spec.seed),
     }
+    with threadpool_limits(1):  # the rounding must not depend on the cores
+        facts |= reliance(model, dataset, finalists, spec.seed)
+        facts["effects"] = effects(model, dataset, facts["reliance"], spec.seed)
     if spec.kind == "binary":
         facts["roc_by_epoch"] = _roc_by_epoch(best, dataset)
     return facts

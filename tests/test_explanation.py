@@ -203,9 +203,11 @@ def test_each_column_has_its_role_and_treatment_even_without_a_model():
 
 def test_the_columns_of_a_wide_table_share_rows():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 151))).add_prefix("c")
+    frame = frame.assign(two=list("ab") * 15, three=list("abc") * 10)
     result = hpsearch.run(frame, target="c150", **BRIEF | {"trials": 1, "finalists": 0})
-    assert [row[0][:19] for row in table_of(result)] == ["150 columns: c0, c1", "c150"]
-    assert len(result.to_json()["data"]["table"]) == 151
+    names = [row[0][:21] for row in table_of(result)]
+    assert names == ["150 columns: c0, c1, ", "c150", "2 columns: two, three"]
+    assert len(result.to_json()["data"]["table"]) == 153
 
 
 def test_each_learning_curve_says_what_it_is(priced):

@@ -105,8 +105,9 @@ def _entry(
 
 
 def _reading(column: Column) -> list[str]:
+    unreadable = len(column.unreadable)
     return [
-        *[f"{len(column.unreadable):,} unreadable, taken as missing"] * bool(column.unreadable),
+        *[f"unreadable cells taken as missing ({unreadable:,})"] * bool(unreadable),
         *[f"spellings merged ({merges(column, 1)})"] * bool(column.merged),
         *["moved to UTC"] * column.schema.zoned,
     ]

@@ -1,5 +1,6 @@
 """Why the model says what it says, and what became of the table's columns."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from hpsearch.core.errors import listing
@@ -10,7 +11,8 @@ from hpsearch.report.effect_charts import percent
 from hpsearch.report.network_summary import NetworkSummary
 from hpsearch.report.text import counted
 
-_MOST_ROWS, _MOST_NAMED = 100, 40
+_MOST_ROWS = 100
+_DETAILS = re.compile(r" \([^;]*\)")  # counts and examples, which would set each column apart
 
 
 def effects(summary: NetworkSummary) -> Iterator[Block]:
@@ -57,7 +59,7 @@ def treatments(summary: NetworkSummary) -> Iterator[Block]:
         groups = _alike(entries)
         caption = (
             f"Of the {len(entries):,} columns, those treated alike share a row. "
-            "hpsearch report --json lists each, under data.table."
+            "hpsearch best --json lists each, under data.table."
         )
     yield Table(
         "", caption, [["column", "role", "kind", "missing", "treatment"], *map(_row, groups)]
@@ -67,13 +69,14 @@ def treatments(summary: NetworkSummary) -> Iterator[Block]:
 def _alike(entries: Sequence[Json]) -> list[list[Json]]:
     groups: dict[tuple[str, ...], list[Json]] = {}
     for entry in entries:
-        key = entry["role"], entry.get("kind", ""), entry["treatment"]
-        groups.setdefault(key, []).append(entry)
+        treatment = _DETAILS.sub("", entry["treatment"])
+        key = entry["role"], entry.get("kind", ""), treatment
+        groups.setdefault(key, []).append(entry | {"treatment": treatment})
     return list(groups.values())
 
 
 def _row(group: Sequence[Json]) -> list[str]:
-    first, names = group[0], listing((entry["column"] for entry in group), _MOST_NAMED)
+    first, names = group[0], listing(entry["column"] for entry in group)
     shares = sorted(entry["missing"] for entry in group if "missing" in entry)
     return [
         f"{counted(len(group), 'column')}: {names}" if len(group) > 1 else first["column"],

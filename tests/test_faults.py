@@ -280,7 +280,7 @@ def rename(url, name="boston-tpe"):
 def test_a_study_deleted_mid_run_is_a_clear_error(spawn):
     process, url = under_way(spawn, *ENDLESS), "sqlite:///hpsearch.db"
     assert delete(url)
-    optuna.create_study(study_name="theirs", storage=cached_storage(Location.of(url)))  # same id
+    optuna.create_study(study_name="theirs", storage=cached_storage(Location.of(url)))
     assert "deleted while in use" in ends_with(process, 1)[1]
 
 

@@ -245,3 +245,11 @@ def test_a_named_study_file_runs_again_on_next_months_data(caplog):
     assert hpsearch.run("first.toml").name == "monthly-3"
     assert hpsearch.open("monthly").trials == first.trials
     assert "superseded by monthly-3" in repr(hpsearch.open("monthly"))
+
+
+def test_a_result_never_gives_the_study_that_took_its_name():
+    first = hpsearch.tune(lambda trial: 1.0, trials=1, study="a")
+    hpsearch.delete("a")
+    hpsearch.tune(lambda trial: 2.0, trials=1, study="a")
+    with pytest.raises(hpsearch.StorageError, match="deleted"):
+        first.study  # noqa: B018

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hpsearch.api import outputs
-from hpsearch.api.stored import Storage, model_of, summary_of
+from hpsearch.api.stored import Storage, model_of, open_database, summary_of
 from hpsearch.core.errors import missing_extra
 from hpsearch.core.trial import Record
 from hpsearch.engine.custom import resolve
@@ -76,10 +76,12 @@ class Outcome:
     @cached_property
     def study(self) -> "optuna.Study":
         """For Optuna's plots and tables. It refuses new trials."""
-        from hpsearch.store.location import Location
         from hpsearch.store.optuna_studies import load_study
+        from hpsearch.store.studies import link
 
-        return load_study(Location.of(self._storage), self.name)
+        with open_database(self._storage) as database:  # another may have taken its name
+            now = database.read(lambda connection: link(connection, self.summary.study))
+        return load_study(database.location, now.study_name)
 
     @cached_property
     def plots(self) -> dict[str, "plotly.graph_objects.Figure"]:

@@ -1,5 +1,6 @@
 """The report as one HTML page that needs nothing from the network."""
 
+import re
 from collections.abc import Sequence
 from importlib.resources import files
 from itertools import groupby
@@ -10,7 +11,7 @@ from hpsearch.report import comparison
 from hpsearch.report.blocks import Block
 from hpsearch.report.sections import sections
 from hpsearch.report.summary import Summary
-from hpsearch.report.text import figure
+from hpsearch.report.text import Rows, figure
 
 
 def render(summaries: Sequence[Summary]) -> str:
@@ -22,7 +23,7 @@ def render(summaries: Sequence[Summary]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"figure": figure, "runs": _runs}
+    environment.filters |= {"figure": figure, "runs": _runs, "prose": _prose}
     return environment.get_template("page.html").render(
         names=[summary.study.name for summary in summaries],
         comparison=comparison.sections(summaries) if len(summaries) > 1 else [],
@@ -35,3 +36,9 @@ def render(summaries: Sequence[Summary]) -> str:
 def _runs(blocks: Sequence[Block]) -> list[tuple[str, list[Block]]]:
     """Neighbours of one kind, with its name, so that charts can share a grid."""
     return [(kind.__name__, list(run)) for kind, run in groupby(blocks, type)]
+
+
+def _prose(rows: Rows) -> list[bool]:
+    """For each column, whether it holds phrases and not figures or names."""
+    columns = list(zip(*rows, strict=True))
+    return [any(re.search(r"[a-z]{3} \w+ ", str(cell)) for cell in cells[1:]) for cells in columns]

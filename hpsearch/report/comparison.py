@@ -58,7 +58,7 @@ def _how_good(scored: list[Standing], ahead: list[Standing]) -> str:
     if is_measured:
         return f"{first.name} did best, by more than noise: {against}."
     return (
-        f"{first.name} has the best value: {against}. None of them measured its noise, so the "
+        f"{first.name} is ahead: {against}. No study here measured its noise, so the "
         "gap may be chance."
     )
 
@@ -84,6 +84,8 @@ def _table(ranking: list[Standing], level: Standing) -> Table:
     caption = "Each study is one run of its sampler, and another seed may be quicker or slower."
     if any(each.noise is not None for each in ranking):
         caption += " A gap is noise unless it exceeds the two standard errors, added in squares."
+    else:
+        del columns["standard error"]
     scores = [s.headline_score for each in ranking if isinstance(s := each.summary, NetworkSummary)]
     if any(value is not None for _, value in scores):
         columns[f"test {scores[0][0]}"] = [value for _, value in scores]

@@ -51,7 +51,7 @@ class Factor:
             return [written(value) for value in self.listed]
         if getattr(self.dimension, "integer", False):
             ends = [*np.ceil(self._ends[:-1]), self._ends[-1] + 1]
-            return [f"{low:.0f} to {high - 1:.0f}" for low, high in pairwise(ends)]
+            return [f"{a:.0f}" + f" to {b - 1:.0f}" * bool(b - 1 > a) for a, b in pairwise(ends)]
         digits = next(
             (n for n in range(3, 17) if len({f"{e:.{n}g}" for e in self._ends}) > _BANDS), 17
         )
@@ -152,6 +152,8 @@ def importance(ordered: Sequence[Record], factor: Factor, scale: Scale) -> float
     """The share of the variance in the trials' ranks that its levels explain, beyond chance."""
     tried = [t for t in ordered if t.state in _ORDER and t.number in factor.levels]
     keys = [(trial.state, trial.values and trial.values[scale.goal]) for trial in tried]
+    if not tried:
+        return 0.0
     ties = np.cumsum([0, *(a != b for a, b in pairwise(keys))])
     _, levels = np.unique([factor.levels[trial.number] for trial in tried], return_inverse=True)
     sizes = np.bincount(levels)
@@ -159,5 +161,7 @@ def importance(ordered: Sequence[Record], factor: Factor, scale: Scale) -> float
         return 0.0
     ranks = (np.bincount(ties, np.arange(len(tried))) / np.bincount(ties))[ties]
     within = ranks - (np.bincount(levels, ranks) / sizes)[levels]
-    unexplained = within @ within / (len(tried) - len(sizes)) / ranks.var(ddof=1)
-    return max(0.0, float(1 - unexplained))
+    # Kruskal and Wallis's H. By chance, it has this mean, and twice that as its variance.
+    statistic, chance = len(tried) - 1 - within @ within / ranks.var(ddof=1), len(sizes) - 1
+    is_real = statistic > chance + 2 * math.sqrt(2 * chance) and chance > 0
+    return float((statistic - chance) / (len(tried) - len(sizes))) if is_real else 0.0

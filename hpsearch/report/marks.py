@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from hpsearch.core.trial import COMPLETE, DIVERGED, FAILED, PRUNED, Record
 from hpsearch.report import charts
 from hpsearch.report.blocks import Json
-from hpsearch.report.factors import written
+from hpsearch.report.factors import Factor, written
 from hpsearch.report.scales import Scale
 from hpsearch.report.text import figure
 
@@ -63,6 +63,12 @@ def value_axis(title: str, scale: Scale, values: Sequence[float]) -> Json:
     if low == high != 0:  # Plotly would pad it by 1, whatever its size
         return charts.axis(title, range=sorted([0.95 * low, 1.05 * low]))
     return charts.axis(title, rangemode="nonnegative" if low == high == 0 else "normal")
+
+
+def level_axis(factor: Factor) -> Json:
+    """Names that must slant do so to the left: to the right, the last would be left out."""
+    ends = [-0.5, len(factor.labels) - 0.5]
+    return charts.named_axis(factor.title, factor.labels, range=ends, autotickangles=[0, -45, -90])
 
 
 def count_axis(title: str, most: float) -> Json:

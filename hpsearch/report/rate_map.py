@@ -33,7 +33,7 @@ def rate_map(varied: Sequence[Factor], ordered: list[Record], scale: Scale) -> I
         caption += " A * marks the early value of a pruned trial, where none is complete."
     if named:
         caption += f" Trials also differ in {listing(named)}."
-    x, y = (charts.named_axis(factor.title, factor.labels) for factor in (units, rates))
+    x, y = marks.level_axis(units), marks.level_axis(rates)
     y["title"]["standoff"] = 10
     own, height = choices.pop("", []), max(320, 20 * size[1] + 60)
     drawn = charts.chart("Units by learning rate", caption, own, x, y, height=height)

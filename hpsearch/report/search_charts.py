@@ -82,7 +82,7 @@ def _importances(varied: list[Factor], ordered: list[Record], scale: Scale) -> I
     shares = {factor.name: importance(ordered, factor, scale) for factor in varied}
     if any(shares.values()):
         caption = (
-            f"How much of the trials' ranking by {scale.name} each explains alone, beyond what "
-            "chance would. Pruned and diverged trials rank last."
+            f"How much of the trials' ranking by {scale.name} each explains alone, beyond "
+            "chance. One with no bar showed no clear effect. Pruned and diverged trials rank last."
         )
         yield charts.bars("Hyperparameter importance", caption, shares, "share of variance in rank")

@@ -102,7 +102,5 @@ def _place(factor: Factor, trial: Record) -> float:
 
 def _axis(factor: Factor) -> Json:
     if factor.listed:
-        return charts.named_axis(
-            factor.title, factor.labels, range=[-0.5, len(factor.listed) - 0.5]
-        )
+        return marks.level_axis(factor)
     return charts.axis(factor.title, getattr(factor.dimension, "log", False))

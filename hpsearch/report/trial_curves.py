@@ -38,7 +38,9 @@ def picker(summary: Summary, ordered: list[Record]) -> Iterator[Chart]:
     x = marks.count_axis(step, max(lines[0]["x"], default=0))
     is_positive = all(min(line["y"], default=1) > 0 for line in lines)
     is_log = is_positive and marks.is_logarithmic(scale, lines[0]["y"])
-    y = charts.axis(scale.name, is_log, nticks=5, minorloglabels="complete", exponentformat="e")
+    y = charts.axis(scale.name, is_log, exponentformat="e")
+    if is_log and max(lines[0]["y"]) < 100 * min(lines[0]["y"]):
+        y |= {"dtick": "D2", "minorloglabels": "complete"}  # at 1, 2 and 5
     caption = f"As it ran in the search, {step} by {step}. The list has the best first."
     if max(map(len, curves.values())) > most:
         caption += " Long curves are thinned, and keep their best and last points."

@@ -14,12 +14,14 @@ from sklearn.linear_model import (
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+import hpsearch
 from hpsearch.core.settings import parse_settings
 from hpsearch.data import dataset as data
 from hpsearch.data.tables import load_table
 from hpsearch.tabular import baselines
 from hpsearch.tabular.baselines import DESCRIPTIONS, fit_baselines, linear
 from hpsearch.tabular.losses import row_losses
+from tests.support import QUICK, table_for
 
 
 @pytest.fixture
@@ -276,3 +278,12 @@ def test_only_two_classes_have_held_out_probabilities():
     assert (
         fit_baselines(loaded({"x": np.arange(30) % 7, "y": list("abc") * 10}), 0, 1).held_out == {}
     )
+
+
+def test_the_linear_weights_name_no_rare_level():
+    table = table_for("regression")
+    table.loc[:1, "plan"] = "Ann's own"
+    weights = hpsearch.run(table, target="value", **QUICK).to_json()["linear_weights"]["weights"]
+    assert [
+        name for name in weights if "plan" in name and "Pro" not in name and "Basic" not in name
+    ] == ["plan = Plus plan"]

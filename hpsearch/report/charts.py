@@ -95,6 +95,7 @@ def named_axis(title: str, names: Sequence[str], **more: Any) -> Json:
     """For values 0, 1, 2 and so on that stand for `names`."""
     texts = list(map(_wrapped, names))
     texts = [f"{text} ({n})" if texts.count(text) > 1 else text for n, text in enumerate(texts, 1)]
+    more = {"autotickangles": [0, -45, -90]} | more
     return axis(title, showgrid=False, tickvals=list(range(len(names))), ticktext=texts, **more)
 
 

@@ -68,7 +68,7 @@ def value_axis(title: str, scale: Scale, values: Sequence[float]) -> Json:
 def level_axis(factor: Factor) -> Json:
     """Names that must slant do so to the left: to the right, the last would be left out."""
     ends = [-0.5, len(factor.labels) - 0.5]
-    return charts.named_axis(factor.title, factor.labels, range=ends, autotickangles=[0, -45, -90])
+    return charts.named_axis(factor.title, factor.labels, range=ends)
 
 
 def count_axis(title: str, most: float) -> Json:

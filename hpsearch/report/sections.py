@@ -41,10 +41,8 @@ def _quality(summary: NetworkSummary) -> Iterator[Block]:
     board, described = summary.scoreboard, summary.verdict.get("baselines_are", {})
     yield Text(summary.sentence, "verdict")
     if count := len(summary.study.about["warnings"]):
-        yield Text(
-            f"Read the {counted(count, 'warning')} on the table below before you rely on this.",
-            "warning",
-        )
+        where = 'Before you rely on this, see "What did it do to my table?" below'
+        yield Text(f"{where}. It has {counted(count, 'warning')}.", "warning")
     rows = board.rows(f"On {counted(board.test['rows'], 'test row')}")
     yield Table("", " ".join(summary.score_notes()), rows)
     yield Text(

@@ -67,7 +67,7 @@ class SearchCV(MetaEstimatorMixin, BaseEstimator):
             the best index, the search goes by the first.
         sampler: `"auto"`, `"tpe"`, `"gp"`, `"random"` or `"grid"`.
         pruner: `"asha"` drops a configuration that is behind after its first folds, and `"none"`
-            runs every fold.
+            runs every fold. The default is the first, except for a grid.
         time: Start no trial after this long, such as `"10m"`.
         random_state: Fixes the configurations, such as `0`. The estimator and `cv` have their own.
         n_jobs: Worker processes, such as `4`, or `-1` for one a core. They share out the cores.
@@ -89,7 +89,7 @@ class SearchCV(MetaEstimatorMixin, BaseEstimator):
         cv: Any = None,
         refit: Any = True,
         sampler: str = "auto",
-        pruner: str = "asha",
+        pruner: str | None = None,
         time: float | str | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,

@@ -41,11 +41,15 @@ def fit_linear(table: Table) -> tuple[Fit, dict[str, float] | None]:
     fit = Fit(predicted(table.loss, test.times(weights)), held_out)
     if weights.shape[1] > 1:
         return fit, None
-    return fit, dict(zip(labels, weights[1:, 0].tolist(), strict=True))
+    named = zip(labels, weights[1:, 0].tolist(), strict=True)
+    return fit, {label: weight for label, weight in named if label}
 
 
 def _inputs(table: Table) -> tuple[list[str], Inputs, Inputs]:
-    """The labels, and the tuning and test rows' inputs."""
+    """The labels, and the tuning and test rows' inputs.
+
+    A rare level has no label: its weight is noise, and its name may be a person's.
+    """
     plain = [each for column in table.numbers for each in _filled(column)]
     rows = len(table.truth), table.test_rows
     dense = [np.ones((count, 1 + len(plain)), order="F") for count in rows]
@@ -58,10 +62,11 @@ def _inputs(table: Table) -> tuple[list[str], Inputs, Inputs]:
         for blocks, each in zip(hot, codes, strict=True):
             blocks.append(sparse.eye_array(len(labels) + 1, len(labels), format="csr")[each])
     joined = [sparse.hstack(blocks, format="csr") for blocks in hot]
-    commonest = np.argsort(-joined[0].sum(axis=0), kind="stable")
+    counts = joined[0].sum(axis=0)
+    commonest, is_named = np.argsort(-counts, kind="stable"), counts >= max(3, rows[0] / 200)
     kept = np.sort(commonest[: _MOST_LEVEL_WEIGHTS // table.truth.shape[1]])
     levels = [label for column in table.categories for label in column.labels]
-    names = [column.name for column in plain] + [levels[index] for index in kept]
+    names = [column.name for column in plain] + [levels[i] if is_named[i] else "" for i in kept]
     return names, Inputs(dense[0], joined[0][:, kept]), Inputs(dense[1], joined[1][:, kept])
 
 

@@ -160,7 +160,7 @@ def _sqlite(path: Path, name: str, create: bool) -> Engine:
         # WAL stays off, since it does not work on network file systems.
         uri = f"{path.as_uri()}?mode=rw"
         return sqlite3.connect(
-            uri, _BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False
+            uri, timeout=_BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False
         )
 
     return create_engine("sqlite://", creator=connect, poolclass=QueuePool)

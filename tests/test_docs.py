@@ -24,7 +24,9 @@ def follow(cli, monkeypatch):
         text = text.split(f"## {heading}")[1].split("\n## ")[0] if heading else text
         printed, names = "", {"__name__": "docs"}
         for language, code in re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL)[blocks]:
-            if language == "python":
+            if file := re.match(r"# (\w+\.py)\n", code):
+                Path(file[1]).write_text(code)
+            elif language == "python":
                 exec(code, names)
             for line in code.splitlines() if language == "sh" else ():
                 program, *words = shlex.split(line, comments=True)
@@ -78,6 +80,26 @@ def test_this_months_model_is_compared_with_last_months(follow):
     assert "february.safetensors beats january.safetensors: RMSE" in printed
     hpsearch.load("monthly").save("kept.safetensors")
     assert Path("kept.safetensors").read_bytes() == Path("january.safetensors").read_bytes()
+
+
+def test_the_tutorial_goes_from_a_raw_table_to_predictions(follow):
+    printed, names = follow("docs/tutorial.md")
+    assert "Left out customer" in printed
+    scored, truth = pd.read_csv("scored.csv"), names["table"]["churn"][3000:].to_numpy()
+    assert list(scored) == ["customer", "prediction", "p_no", "p_yes"]
+    assert (scored.prediction[truth == "yes"] == "yes").mean() == pytest.approx(0.8, abs=0.07)
+    assert (scored.prediction[truth == "no"] == "no").mean() > 0.65
+
+
+def test_the_tutorial_for_optunas_users_extends_one_study(follow):
+    result = follow("docs/optuna.md")[1]["result"]
+    assert len(result.trials) == 15
+    assert result.study.best_value == result.best[0].value > 0.93
+
+
+def test_every_setting_of_run_has_a_purpose_in_its_help(cli):
+    others = cli("run", "--help").out.split("Other options:")[1]
+    assert re.findall(r"--\w+", others) == ["--json", "--help"]
 
 
 @pytest.mark.parametrize(

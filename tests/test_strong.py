@@ -102,7 +102,7 @@ def test_the_model_is_the_weighted_mean_that_the_report_shows(cli):
     errors = result.model.predict(test) - test.value
     assert result.test["loss"] == pytest.approx(np.mean(errors**2), 1e-4)
     report = cli("best").out
-    assert all(f"{number} ({weight:.2f})" in report for number, weight in weights.items())
+    assert all(f"{number} ({weight:.0%})" in report for number, weight in weights.items())
     assert "sparsity" in report and max(map(len, report.splitlines())) <= 100
 
 

@@ -77,37 +77,43 @@ def run(
     Args:
         source: A DataFrame, a table file, a study file, or "boston", "phishing" or "iris".
         progress: Whether a long run shows a bar, in a terminal or a notebook.
-        sampler: How configurations are picked. auto, which tune defaults to, chooses by the
-            space. [default: tpe]
-        trials: The study's total over all runs. [default: 100; a grid's size; strong takes
-            fewer]
+        sampler: How to pick the configurations to try. auto is only for tune, and is its
+            default. [default: tpe]
+        trials: How many configurations to try, counting earlier runs of the study. [default: up
+            to 10 in the strong space, the whole of a grid, and otherwise 100]
         time: Start no trial after this long, then finish and report.
-        param: Replace a dimension: units=10,20,50 or lr=1e-4..1e-1 or depth=2.
-        space: strong tunes a network made for tables; core, a plain one's units, lr, depth and
-            optimizer; wide, all of the plain one. [default: strong, or core for the three
-            tasks] Or a dict of dimensions, such as {'lr': '1e-4..1e-1', 'depth': [1, 2]}, which
-            is all that your own objective takes.
-        folds: Validation folds; 1 is one 80/20 split. [default: by the space and the table]
-        pruner: Whether weak trials end early. [default: asha; none in a grid or the strong
+        param: Set the values of a hyperparameter, as in units=10,20,50 or lr=1e-4..1e-1 or
+            depth=2.
+        space: What to search. strong tunes a network made for tables. core tunes a plain
+            network's units, lr, depth and optimizer, and wide adds its other hyperparameters.
+            [default: strong, or core for the three tasks and for a grid] Or a dict of
+            dimensions, such as {'lr': '1e-4..1e-1', 'depth': [1, 2]}, which is all that your
+            own objective takes.
+        folds: How many folds to cross-validate on; 1 means a single 80/20 split. [default:
+            depends on the space and the table]
+        pruner: asha stops weak trials early. [default: asha, or none in a grid or the strong
             space]
-        patience: End a trial after N epochs without gain; 0 never does. [default: by the space]
-        finalists: Make the model from the best K; 0 skips that and the test. [default: by the
-            space]
-        threshold: For two classes: a probability, f1, recall=0.9, precision=0.9 or cost=FP:FN.
-            [default: 0.5]
+        patience: Stop a trial after N epochs without improvement; 0 turns this off. [default:
+            depends on the space]
+        finalists: Make the model from the best K trials; 0 skips the model and the test.
+            [default: 20 in the strong space, and otherwise 5]
+        threshold: When to predict the positive of two classes. Give a probability, or f1,
+            recall=0.9, precision=0.9, or the costs of a false alarm and a miss as in cost=1:5.
+            [default: the stored threshold, or 0.5]
         metric: What ranks the trials, weights the ensemble and decides the verdict: rmse, mse,
             mae, rmsle, r2, auc, average_precision, accuracy, precision, recall, f1, fpr, cost,
             exact_match. [default: the loss]
         loss: What a numeric target is trained on: mse, mae, msle, poisson, tweedie=1.5 or
             quantile=0.9. [default: mse, or the one that suits --metric]
-        unscaled_target: Train on a numeric target in its own units.
-        seed: Fixes the splits, the sampler and the weights. [default: 0]
-        window: How many trials may be in flight at first. It changes the study. [default: 8]
+        unscaled_target: Do not standardise a numeric target for training.
+        seed: The random seed of the splits, the sampler and the networks. [default: 0]
+        window: How many trials may run before earlier results are known. A wider window keeps
+            more cores busy, and makes a different study. [default: 8]
         study: The study's name. [default: derived, such as boston-tpe]
         from_: Try that study's best configurations first.
         network: Your own network: build(params, inputs, outputs) returns an nn.Module.
         target: The columns to predict: names, or 1-based positions.
-        test: A table of test rows.
+        test: A table of test rows, to use in place of --holdout.
         holdout: The share of rows held back for the test, without --test. [default: 0.2]
         drop: Columns to leave out.
         column: Say what a column is: number, category, date or id.
@@ -117,17 +123,17 @@ def run(
         weight: How much each row counts, in training, validation and the test.
         group: Keep rows that share this column on one side of every split.
         order_by: Validate and test on the rows that come later by this column.
-        missing: A value that stands for missing, such as -200.
+        missing: A value that means a cell is missing, such as -200.
         encoding: A text file's encoding. [default: utf-8]
         separator: A text file's separator, or tab or space. [default: inferred]
         header: Whether the table has a row of names. [default: inferred]
-        decimal: What 1,234 means. [default: inferred]
-        dates: What 01/02/2024 means. [default: inferred]
+        decimal: The decimal mark, which decides what 1,234 means. [default: inferred]
+        dates: The order of dates such as 01/02/2024. [default: inferred]
         sheet: A workbook's sheet. [default: the only one with data]
-        jobs: Trials at once. [default: the usable cores for networks, and 1 for your own
-            objective]
+        jobs: How many trials to run at once. [default: one for each core, or 1 for your own
+            code]
         engine: What trains the networks. [default: auto]
-        device: Where they train. [default: cpu]
+        device: Where the networks train. [default: cpu]
         cluster: Train on the Dask cluster with this scheduler.
         storage: The database. [default: $HPSEARCH_STORAGE, or hpsearch.db]
     """
@@ -162,27 +168,31 @@ def tune(
         objective: A function of a trial, as written for Optuna; its name, such as
             "train.py:objective"; a command, as a list of words; or a study file.
         progress: Whether a long run shows a bar, in a terminal or a notebook.
-        sampler: How configurations are picked. auto, which tune defaults to, chooses by the
-            space. [default: tpe]
-        trials: The study's total over all runs. [default: 100; a grid's size; strong takes
-            fewer]
+        sampler: How to pick the configurations to try. auto is only for tune, and is its
+            default. [default: tpe]
+        trials: How many configurations to try, counting earlier runs of the study. [default: up
+            to 10 in the strong space, the whole of a grid, and otherwise 100]
         time: Start no trial after this long, then finish and report.
-        param: Replace a dimension: units=10,20,50 or lr=1e-4..1e-1 or depth=2.
-        space: strong tunes a network made for tables; core, a plain one's units, lr, depth and
-            optimizer; wide, all of the plain one. [default: strong, or core for the three
-            tasks] Or a dict of dimensions, such as {'lr': '1e-4..1e-1', 'depth': [1, 2]}, which
-            is all that your own objective takes.
-        pruner: Whether weak trials end early. [default: asha; none in a grid or the strong
+        param: Set the values of a hyperparameter, as in units=10,20,50 or lr=1e-4..1e-1 or
+            depth=2.
+        space: What to search. strong tunes a network made for tables. core tunes a plain
+            network's units, lr, depth and optimizer, and wide adds its other hyperparameters.
+            [default: strong, or core for the three tasks and for a grid] Or a dict of
+            dimensions, such as {'lr': '1e-4..1e-1', 'depth': [1, 2]}, which is all that your
+            own objective takes.
+        pruner: asha stops weak trials early. [default: asha, or none in a grid or the strong
             space]
-        seed: Fixes the splits, the sampler and the weights. [default: 0]
-        window: How many trials may be in flight at first. It changes the study. [default: 8]
+        seed: The random seed of the splits, the sampler and the networks. [default: 0]
+        window: How many trials may run before earlier results are known. A wider window keeps
+            more cores busy, and makes a different study. [default: 8]
         study: The study's name. [default: derived, such as boston-tpe]
         from_: Try that study's best configurations first.
-        direction: Of the value, or of each of several. [default: minimize]
+        direction: Whether lower or higher values are better. Give one for each objective.
+            [default: minimize]
         timeout: Fail a trial that runs for longer.
         directory: Where the code runs. [default: here, or beside the study file]
-        jobs: Trials at once. [default: the usable cores for networks, and 1 for your own
-            objective]
+        jobs: How many trials to run at once. [default: one for each core, or 1 for your own
+            code]
         cluster: Train on the Dask cluster with this scheduler.
         storage: The database. [default: $HPSEARCH_STORAGE, or hpsearch.db]
     """
@@ -255,40 +265,47 @@ def submit(
     Args:
         source: A table file, a study file, a task, "train.py:objective", or a command as a list
             of words. A worker cannot reach a DataFrame or a function in memory.
-        sampler: How configurations are picked. auto, which tune defaults to, chooses by the
-            space. [default: tpe]
-        trials: The study's total over all runs. [default: 100; a grid's size; strong takes
-            fewer]
+        sampler: How to pick the configurations to try. auto is only for tune, and is its
+            default. [default: tpe]
+        trials: How many configurations to try, counting earlier runs of the study. [default: up
+            to 10 in the strong space, the whole of a grid, and otherwise 100]
         time: Start no trial after this long, then finish and report.
-        param: Replace a dimension: units=10,20,50 or lr=1e-4..1e-1 or depth=2.
-        space: strong tunes a network made for tables; core, a plain one's units, lr, depth and
-            optimizer; wide, all of the plain one. [default: strong, or core for the three
-            tasks] Or a dict of dimensions, such as {'lr': '1e-4..1e-1', 'depth': [1, 2]}, which
-            is all that your own objective takes.
-        folds: Validation folds; 1 is one 80/20 split. [default: by the space and the table]
-        pruner: Whether weak trials end early. [default: asha; none in a grid or the strong
+        param: Set the values of a hyperparameter, as in units=10,20,50 or lr=1e-4..1e-1 or
+            depth=2.
+        space: What to search. strong tunes a network made for tables. core tunes a plain
+            network's units, lr, depth and optimizer, and wide adds its other hyperparameters.
+            [default: strong, or core for the three tasks and for a grid] Or a dict of
+            dimensions, such as {'lr': '1e-4..1e-1', 'depth': [1, 2]}, which is all that your
+            own objective takes.
+        folds: How many folds to cross-validate on; 1 means a single 80/20 split. [default:
+            depends on the space and the table]
+        pruner: asha stops weak trials early. [default: asha, or none in a grid or the strong
             space]
-        patience: End a trial after N epochs without gain; 0 never does. [default: by the space]
-        finalists: Make the model from the best K; 0 skips that and the test. [default: by the
-            space]
-        threshold: For two classes: a probability, f1, recall=0.9, precision=0.9 or cost=FP:FN.
-            [default: 0.5]
+        patience: Stop a trial after N epochs without improvement; 0 turns this off. [default:
+            depends on the space]
+        finalists: Make the model from the best K trials; 0 skips the model and the test.
+            [default: 20 in the strong space, and otherwise 5]
+        threshold: When to predict the positive of two classes. Give a probability, or f1,
+            recall=0.9, precision=0.9, or the costs of a false alarm and a miss as in cost=1:5.
+            [default: the stored threshold, or 0.5]
         metric: What ranks the trials, weights the ensemble and decides the verdict: rmse, mse,
             mae, rmsle, r2, auc, average_precision, accuracy, precision, recall, f1, fpr, cost,
             exact_match. [default: the loss]
         loss: What a numeric target is trained on: mse, mae, msle, poisson, tweedie=1.5 or
             quantile=0.9. [default: mse, or the one that suits --metric]
-        unscaled_target: Train on a numeric target in its own units.
-        seed: Fixes the splits, the sampler and the weights. [default: 0]
-        window: How many trials may be in flight at first. It changes the study. [default: 8]
+        unscaled_target: Do not standardise a numeric target for training.
+        seed: The random seed of the splits, the sampler and the networks. [default: 0]
+        window: How many trials may run before earlier results are known. A wider window keeps
+            more cores busy, and makes a different study. [default: 8]
         study: The study's name. [default: derived, such as boston-tpe]
         from_: Try that study's best configurations first.
         network: Your own network: build(params, inputs, outputs) returns an nn.Module.
-        direction: Of the value, or of each of several. [default: minimize]
+        direction: Whether lower or higher values are better. Give one for each objective.
+            [default: minimize]
         timeout: Fail a trial that runs for longer.
         directory: Where the code runs. [default: here, or beside the study file]
         target: The columns to predict: names, or 1-based positions.
-        test: A table of test rows.
+        test: A table of test rows, to use in place of --holdout.
         holdout: The share of rows held back for the test, without --test. [default: 0.2]
         drop: Columns to leave out.
         column: Say what a column is: number, category, date or id.
@@ -298,15 +315,15 @@ def submit(
         weight: How much each row counts, in training, validation and the test.
         group: Keep rows that share this column on one side of every split.
         order_by: Validate and test on the rows that come later by this column.
-        missing: A value that stands for missing, such as -200.
+        missing: A value that means a cell is missing, such as -200.
         encoding: A text file's encoding. [default: utf-8]
         separator: A text file's separator, or tab or space. [default: inferred]
         header: Whether the table has a row of names. [default: inferred]
-        decimal: What 1,234 means. [default: inferred]
-        dates: What 01/02/2024 means. [default: inferred]
+        decimal: The decimal mark, which decides what 1,234 means. [default: inferred]
+        dates: The order of dates such as 01/02/2024. [default: inferred]
         sheet: A workbook's sheet. [default: the only one with data]
-        jobs: Trials at once. [default: the usable cores for networks, and 1 for your own
-            objective]
+        jobs: How many trials to run at once. [default: one for each core, or 1 for your own
+            code]
         storage: The database. [default: $HPSEARCH_STORAGE, or hpsearch.db]
     """
 
@@ -335,10 +352,10 @@ def work(
             whoever can write to the database.
         progress: Whether a long run shows a bar, in a terminal or a notebook.
         network: Your own network: build(params, inputs, outputs) returns an nn.Module.
-        jobs: Trials at once. [default: the usable cores for networks, and 1 for your own
-            objective]
+        jobs: How many trials to run at once. [default: one for each core, or 1 for your own
+            code]
         engine: What trains the networks. [default: auto]
-        device: Where they train. [default: cpu]
+        device: Where the networks train. [default: cpu]
         cluster: Train on the Dask cluster with this scheduler.
         storage: The database. [default: $HPSEARCH_STORAGE, or hpsearch.db]
     """
@@ -367,15 +384,16 @@ def evaluate(
         model: A result, its model, a study's name or a .safetensors file.
         table: A DataFrame or a table file, with the target among its columns.
         against: Another model, to compare with on the same rows.
-        threshold: For two classes: a probability, f1, recall=0.9, precision=0.9 or cost=FP:FN.
-            [default: 0.5]
+        threshold: When to predict the positive of two classes. Give a probability, or f1,
+            recall=0.9, precision=0.9, or the costs of a false alarm and a miss as in cost=1:5.
+            [default: the stored threshold, or 0.5]
         network: Your own network: build(params, inputs, outputs) returns an nn.Module.
-        missing: A value that stands for missing, such as -200.
+        missing: A value that means a cell is missing, such as -200.
         encoding: A text file's encoding. [default: utf-8]
         separator: A text file's separator, or tab or space. [default: inferred]
         header: Whether the table has a row of names. [default: inferred]
-        decimal: What 1,234 means. [default: inferred]
-        dates: What 01/02/2024 means. [default: inferred]
+        decimal: The decimal mark, which decides what 1,234 means. [default: inferred]
+        dates: The order of dates such as 01/02/2024. [default: inferred]
         sheet: A workbook's sheet. [default: the only one with data]
         storage: The database. [default: $HPSEARCH_STORAGE, or hpsearch.db]
     """

@@ -22,7 +22,7 @@ from hpsearch.report.text import counted, printable
 @click.option(
     "--interval",
     metavar="SHARE",
-    help="For numbers: add lower and upper bounds that hold this share of rows, such as 0.9.",
+    help="Add lower and upper bounds that cover this share of true values, such as 0.9.",
 )
 @options.settings("threshold", "network", READING, "storage")
 def predict(
@@ -33,7 +33,7 @@ def predict(
     interval: str | None,
     **given: Any,
 ) -> None:
-    """Score raw rows. MODEL is a study or an exported .safetensors file."""
+    """Predict for the rows of a table. MODEL is a study or an exported .safetensors file."""
     from hpsearch import api
     from hpsearch.model.intervals import parse_coverage
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from hpsearch.study.execution import Events
 
 
-@click.command()
+@click.command(cls=options.WithPurposes)
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @options.settings("submit")
 @options.as_json
@@ -52,8 +52,8 @@ def submit(sources: tuple[str, ...], as_json: bool, **given: Any) -> int:
 def worker(until_idle: bool, allow_code: bool, as_json: bool, **given: Any) -> int:
     """Work through the unfinished studies in order.
 
-    Studies of your own code are passed by without --allow-code, which trusts whoever can write to
-    the database. --network allows one network alone.
+    Studies that run your own code are skipped unless you give --allow-code, which trusts whoever
+    can write to the database. --network allows only the network that it names.
     """
     from hpsearch import api
 

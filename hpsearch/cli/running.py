@@ -11,14 +11,16 @@ from hpsearch.cli.sources import check_once, for_each
 from hpsearch.report.meter import watch
 
 
-@click.command()
+@click.command(cls=options.WithPurposes)
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @options.settings("run")
 @options.as_json
 def run(sources: tuple[str, ...], as_json: bool, **given: Any) -> int:
     """Run or resume a study, and report it.
 
-    SOURCE is boston, phishing, iris, a table file or a study .toml file.
+    SOURCE is boston, phishing, iris, a table file or a study .toml file. For example:
+
+    hpsearch run churn.csv --target Churn
     """
     check_once(given, sources)
     from hpsearch import api
@@ -33,7 +35,7 @@ def run(sources: tuple[str, ...], as_json: bool, **given: Any) -> int:
     return for_each(sources, run_one)
 
 
-@click.command()
+@click.command(cls=options.WithPurposes)
 @click.argument("words", metavar="OBJECTIVE | -- COMMAND...", nargs=-1, required=True)
 @options.settings("tune", but="space")
 @options.as_json

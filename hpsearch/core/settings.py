@@ -111,34 +111,40 @@ class Settings:
     """What the user asked for, checked. None means that the data or the machine decides."""
 
     sampler: str = _choice("tpe", "sampler", SAMPLERS,
-        "How configurations are picked. auto, which tune defaults to, chooses by the space.")
+        "How to pick the configurations to try. auto is only for tune, and is its default.")
     trials: int | None = _setting(None, values.whole(1, 10**7), "N",
-        "The study's total over all runs.  [default: 100; a grid's size; strong takes fewer]")
+        "How many configurations to try, counting earlier runs of the study.  "
+        "[default: up to 10 in the strong space, the whole of a grid, and otherwise 100]")
     time: float | None = _setting(None, values.duration, "90s",
         "Start no trial after this long, then finish and report.", takes=float | str)
     param: tuple[tuple[str, Dimension], ...] = _setting((), _dimensions, "NAME=VALUES",
-        "Replace a dimension: units=10,20,50 or lr=1e-4..1e-1 or depth=2.", multiple=True,
-        takes=_DIMENSIONS | str | Sequence[str])
+        "Set the values of a hyperparameter, as in units=10,20,50 or lr=1e-4..1e-1 or depth=2.",
+        multiple=True, takes=_DIMENSIONS | str | Sequence[str])
     space: str | None = _choice(None, "space", ("strong", "core", "wide"),
-        "strong tunes a network made for tables; core, a plain one's units, lr, depth and "
-        "optimizer; wide, all of the plain one.  [default: strong, or core for the three tasks]",
+        "What to search. strong tunes a network made for tables. core tunes a plain network's "
+        "units, lr, depth and optimizer, and wide adds its other hyperparameters.  "
+        "[default: strong, or core for the three tasks and for a grid]",
         NETWORKS_ONLY, takes=_DIMENSIONS | str,
         in_python="Or a dict of dimensions, such as {'lr': '1e-4..1e-1', 'depth': [1, 2]}, which "
         "is all that your own objective takes.")
     folds: int | None = _setting(None, values.whole(1, 100), "K",
-        "Validation folds; 1 is one 80/20 split.  [default: by the space and the table]",
+        "How many folds to cross-validate on; 1 means a single 80/20 split.  "
+        "[default: depends on the space and the table]",
         NETWORKS_ONLY)
     pruner: str | None = _choice(None, "pruner", ("asha", "none"),
-        "Whether weak trials end early.  [default: asha; none in a grid or the strong space]")
+        "asha stops weak trials early.  [default: asha, or none in a grid or the strong space]")
     patience: int | None = _setting(None, values.whole(0), "N",
-        "End a trial after N epochs without gain; 0 never does.  [default: by the space]",
+        "Stop a trial after N epochs without improvement; 0 turns this off.  "
+        "[default: depends on the space]",
         NETWORKS_ONLY)
     finalists: int | None = _setting(None, values.whole(0, 100), "K",
-        "Make the model from the best K; 0 skips that and the test.  [default: by the space]",
+        "Make the model from the best K trials; 0 skips the model and the test.  "
+        "[default: 20 in the strong space, and otherwise 5]",
         NETWORKS_ONLY)
     threshold: str | None = _setting(None, values.threshold_rule, "RULE",
-        "For two classes: a probability, f1, recall=0.9, precision=0.9 or cost=FP:FN.  "
-        "[default: 0.5]", NETWORKS_ONLY, takes=float | str)
+        "When to predict the positive of two classes. Give a probability, or f1, recall=0.9, "
+        "precision=0.9, or the costs of a false alarm and a miss as in cost=1:5.  "
+        "[default: the stored threshold, or 0.5]", NETWORKS_ONLY, takes=float | str)
     metric: str | None = _setting(None, values.one_of("metric", METRICS), "NAME",
         "What ranks the trials, weights the ensemble and decides the verdict: "
         f"{', '.join(METRICS)}.  [default: the loss]", NETWORKS_ONLY,
@@ -147,10 +153,12 @@ class Settings:
         "What a numeric target is trained on: mse, mae, msle, poisson, tweedie=1.5 or "
         "quantile=0.9.  [default: mse, or the one that suits --metric]", NETWORKS_ONLY)
     unscaled_target: bool = _setting(False, values.flag, "",
-        "Train on a numeric target in its own units.", NETWORKS_ONLY)
-    seed: int = _setting(0, values.whole(0), "N", "Fixes the splits, the sampler and the weights.")
+        "Do not standardise a numeric target for training.", NETWORKS_ONLY)
+    seed: int = _setting(0, values.whole(0), "N",
+        "The random seed of the splits, the sampler and the networks.")
     window: int | None = _setting(None, values.whole(1, 4096), "N",
-        "How many trials may be in flight at first. It changes the study.  [default: 8]")
+        "How many trials may run before earlier results are known. A wider window keeps more "
+        "cores busy, and makes a different study.  [default: 8]")
     study: str | None = _setting(None, _study_name, "NAME",
         "The study's name.  [default: derived, such as boston-tpe]")
     from_: str | None = _setting(None, values.text, "STUDY",
@@ -159,7 +167,8 @@ class Settings:
         "Your own network: build(params, inputs, outputs) returns an nn.Module.", NETWORKS_ONLY)
 
     direction: str = _setting("minimize", _directions, "minimize|maximize[,...]",
-        "Of the value, or of each of several.", CUSTOM, takes=str | Sequence[str])
+        "Whether lower or higher values are better. Give one for each objective.",
+        CUSTOM, takes=str | Sequence[str])
     timeout: float | None = _setting(None, values.duration, "10m",
         "Fail a trial that runs for longer.", CUSTOM, takes=float | str)
     directory: str | None = _setting(None, values.text, "FOLDER",
@@ -167,7 +176,8 @@ class Settings:
 
     target: tuple[str, ...] = _setting((), values.texts, "COL[,COL]",
         "The columns to predict: names, or 1-based positions.", TABLE, multiple=True, takes=_NAMES)
-    test: Any = _setting(None, lambda table: table, "FILE", "A table of test rows.", TABLE)
+    test: Any = _setting(None, lambda table: table, "FILE",
+        "A table of test rows, to use in place of --holdout.", TABLE)
     holdout: float = _setting(0.2, values.share, "SHARE",
         "The share of rows held back for the test, without --test.", TABLE)
     drop: tuple[str, ...] = _setting((), values.texts, "COLS",
@@ -190,7 +200,7 @@ class Settings:
         "Validate and test on the rows that come later by this column.", TABLE)
 
     missing: tuple[str, ...] = _setting((), values.texts, "VALUE",
-        "A value that stands for missing, such as -200.", READING, multiple=True,
+        "A value that means a cell is missing, such as -200.", READING, multiple=True,
         takes=str | float | Sequence[str | float])
     encoding: str = _setting("utf-8", values.text, "NAME", "A text file's encoding.", READING)
     separator: str | None = _setting(None, str, "CHAR",
@@ -198,17 +208,17 @@ class Settings:
     header: str | None = _choice(None, "answer", ("yes", "no"),
         "Whether the table has a row of names.  [default: inferred]", READING)
     decimal: str | None = _choice(None, "decimal mark", ("point", "comma"),
-        "What 1,234 means.  [default: inferred]", READING)
+        "The decimal mark, which decides what 1,234 means.  [default: inferred]", READING)
     dates: str | None = _choice(None, "date order", ("day-first", "month-first", "year-first"),
-        "What 01/02/2024 means.  [default: inferred]", READING)
+        "The order of dates such as 01/02/2024.  [default: inferred]", READING)
     sheet: str | None = _setting(None, values.text, "NAME",
         "A workbook's sheet.  [default: the only one with data]", READING)
 
     jobs: int | None = _setting(None, values.whole(1, 4096), "N",
-        "Trials at once.  [default: the usable cores for networks, and 1 for your own objective]",
+        "How many trials to run at once.  [default: one for each core, or 1 for your own code]",
         MACHINE)
     engine: str = _choice("auto", "engine", ENGINES, "What trains the networks.", MACHINE)
-    device: str = _choice("cpu", "device", ("cpu", "cuda"), "Where they train.", MACHINE)
+    device: str = _choice("cpu", "device", ("cpu", "cuda"), "Where the networks train.", MACHINE)
     cluster: str | None = _setting(None, values.text, "ADDRESS",
         "Train on the Dask cluster with this scheduler.", MACHINE)
     storage: str | None = _setting(None, values.text, "PATH|URL",

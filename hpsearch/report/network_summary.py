@@ -177,7 +177,7 @@ class NetworkSummary(Summary):
         if not (self.spec.keeps_networks and self.weights):
             return None
         used = sorted((item for item in self.weights.items() if item[1]), key=lambda item: -item[1])
-        return f"The model weights trials: {', '.join(f'{n} ({w:.2f})' for n, w in used)}."
+        return f"The model averages trials {', '.join(f'{n} ({w:.0%})' for n, w in used)}."
 
     @cached_property
     def smallest(self) -> Record | None:
@@ -209,7 +209,9 @@ class NetworkSummary(Summary):
                 for measure in measures
                 if (value := measured(unseen, measure)) is not None
             )
-            notes.append(f"On the {unseen['rows']:,} with no twin among the tuning rows: {scores}.")
+            notes.append(
+                f"On the {unseen['rows']:,} test rows that repeat no tuning row: {scores}."
+            )
         return list(filter(None, notes))
 
     def remarks(self) -> list[str]:
@@ -218,8 +220,8 @@ class NetworkSummary(Summary):
             remarks.insert(0, self._threshold_note)
         if (smallest := self.smallest) and smallest is not self.best[0]:
             remarks.append(
-                f"The smallest within noise of the best is trial {smallest.number}, with "
-                f"{smallest.parameters:,} parameters; export --trial {smallest.number} gives it."
+                f"Trial {smallest.number} is the smallest within noise of the best ("
+                f"{smallest.parameters:,} parameters); export --trial {smallest.number} gives it."
             )
         remarks += filter(None, [self.outdated])
         return remarks

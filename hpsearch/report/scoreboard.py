@@ -10,7 +10,10 @@ from hpsearch.report.text import Rows, figure, span
 
 OUTCOMES = {"beats": "beats", "ties": "ties with", "loses": "loses to"}
 _MARKS = {"beats": "*", "loses": "!"}
-_LEGENDS = {"*": "* Worse than the model beyond chance.", "!": "! Better than it beyond chance."}
+_LEGENDS = {
+    "*": "* Significantly worse than the model.",
+    "!": "! Significantly better than the model.",
+}
 
 
 @dataclass(frozen=True)

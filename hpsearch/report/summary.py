@@ -148,7 +148,7 @@ class Summary(ABC):
         if self.edges:
             where = ", ".join(f"{name} ({end})" for name, end in self.edges.items())
             remarks.append(
-                f"Best values sit at the edge of a range: {where}. Widen with --param and --from."
+                f"The best trials are at the edge of a range: {where}. --param can widen it."
             )
         if self.finished >= self.space.size:
             remarks.append("Every configuration in the space was tried.")
@@ -156,7 +156,7 @@ class Summary(ABC):
             remarks.append(
                 "The search was still improving; a larger --trials extends it."
                 if self._still_improving
-                else "The search had levelled off: its last quarter gained under 1%."
+                else "The search had levelled off: the last quarter of its trials gained under 1%."
             )
         return remarks
 

@@ -91,7 +91,7 @@ def _structure(verdict: Verdict) -> list[str]:
     )
     total = sum(layer["parameters"] for layer in verdict["layers"])
     lines = [
-        f"Trial {verdict['finalists'][0]['number']}, {total:,} parameters: {', '.join(layers)}"
+        f"Trial {verdict['finalists'][0]['number']} has {total:,} parameters: {', '.join(layers)}"
     ]
     if (linear := verdict["linear_weights"]) and linear["of"] == "model":
         largest = sorted(linear["weights"].items(), key=lambda item: -abs(item[1]))[:_MOST_WEIGHTS]
@@ -108,7 +108,7 @@ def _scores(board: Scoreboard, noun: str, classes: Sequence[str] | None) -> list
     if not 2 < len(matrix) <= _MOST_CLASSES:
         return table
     rows = ([name, *counts] for name, counts in zip(names, matrix, strict=True))
-    return _beside(table, aligned([["true \\ said", *names], *rows], left=1))
+    return _beside(table, aligned([["actual \\ predicted", *names], *rows], left=1))
 
 
 def _beside(left: list[str], right: list[str]) -> list[str]:

@@ -2,12 +2,13 @@
 
 import logging
 import threading
+import time
 import uuid
 from concurrent.futures import Future
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import Any
 
-from hpsearch.core.errors import MachineError, missing_extra
+from hpsearch.core.errors import InputError, MachineError, missing_extra
 from hpsearch.core.objective import Objective, Stop, finish
 from hpsearch.core.trial import Result, Trial
 
@@ -17,7 +18,7 @@ try:
 except ImportError:
     raise missing_extra("--cluster", "dask") from None
 
-_CONNECT_SECONDS = 10
+_CONNECT_SECONDS, _RECOUNT_SECONDS = 10, 1
 
 log = logging.getLogger(__name__)
 
@@ -32,12 +33,11 @@ class ClusterPool:
         except (OSError, ValueError) as error:
             raise MachineError(f"cannot reach a Dask scheduler at {address}: {error}") from None
         self._running: set[Any] = set()  # Dask cancels a task that nothing refers to
-        if not self._client.nthreads():
-            log.info("Waiting for a worker to join %s.", address)
-            self._client.wait_for_workers(1)
-        # The scheduler also hands a plugin to each worker that joins later.
-        self._client.register_plugin(_Resident(objective), name=self._name)
-        self.width = sum(self._client.nthreads().values())
+        try:
+            self._install(objective)
+        except BaseException:
+            self.close()
+            raise
 
     def submit(self, trial: Trial) -> Future[Result]:
         future: Future[Result] = Future()
@@ -47,27 +47,59 @@ class ClusterPool:
         return future
 
     def close(self) -> None:
-        with suppress(OSError):  # the scheduler may be why we are closing
-            if self._client.status == "running":
-                self._client.unregister_worker_plugin(self._name)
         self._client.close()
+
+    def _install(self, objective: Objective) -> None:
+        if not self._client.nthreads():
+            log.info("Waiting for a worker to join %s.", self._address)
+            self._client.wait_for_workers(1)
+        resident = _Resident(objective)
+        try:
+            self._client.register_plugin(_Janitor(self._client.id, self._name), name=self._name)
+            # The scheduler also hands a plugin to each worker that joins later.
+            self._client.register_plugin(resident, name=self._name)
+        except Exception as error:
+            raise self._failure(error) from None
+        self._count_threads()
+
+    def _count_threads(self) -> None:
+        self.width, self._counted = max(1, sum(self._client.nthreads().values())), time.monotonic()
 
     def _deliver(self, task: Any, future: Future[Result]) -> None:
         try:
             result = task.result()
-            self.width = max(1, sum(self._client.nthreads().values()))  # workers come and go
+            if time.monotonic() - self._counted > _RECOUNT_SECONDS:  # workers come and go
+                self._count_threads()
             future.set_result(result)
         except Exception as error:
-            reason = f"{type(error).__name__}: {error}".partition("\n")[0]
-            future.set_exception(MachineError(f"the cluster at {self._address} failed: {reason}"))
+            future.set_exception(self._failure(error))
         self._running.discard(task)
+
+    def _failure(self, error: Exception) -> MachineError:
+        reason = f"{type(error).__name__}: {error}".partition("\n")[0]
+        if isinstance(error, ImportError):
+            reason += "; install the same hpsearch and modules of your own on every node"
+        return MachineError(f"the cluster at {self._address} failed: {reason}")
+
+
+class _Janitor(distributed.SchedulerPlugin):
+    """Removes a driver's plugins when it leaves, which a driver that is killed could not do."""
+
+    def __init__(self, client: str, name: str) -> None:
+        self._client, self._name = client, name
+
+    def remove_client(self, scheduler: Any, client: str) -> None:
+        if client == self._client:
+            scheduler.remove_plugin(self._name)
+            if self._name in scheduler.worker_plugins:
+                scheduler.loop.add_callback(scheduler.unregister_worker_plugin, None, self._name)
 
 
 class _Resident(distributed.WorkerPlugin):
     """One study's objective, living on a worker until the driver leaves.
 
-    It is unpickled and opened by the first trial. A plugin that fails to start would stay on the
-    scheduler, and every worker that joined later would die of it.
+    It is unpickled and opened by the first trial, since a worker that joins dies of a plugin that
+    fails to start.
     """
 
     def __init__(self, objective: Objective) -> None:
@@ -85,11 +117,6 @@ class _Resident(distributed.WorkerPlugin):
             stop.value = 1
         self._resources.close()
 
-    def transition(self, key: Any, start: str, finish: str, **_: Any) -> None:
-        """A driver that is killed cannot unregister us, but the scheduler releases its tasks."""
-        if finish == "released" and (stop := self._stops.get(key)) is not None:
-            stop.value = 1
-
     def run(self, key: Any, trial: Trial) -> Result:
         stop = self._stops[key] = Stop()
         try:
@@ -102,8 +129,15 @@ class _Resident(distributed.WorkerPlugin):
     def _opened(self) -> Objective:
         with self._lock:
             if self._objective is None:
-                objective = cloudpickle.loads(self._pickled)
-                self._resources.enter_context(objective.opened())
+                try:
+                    objective = cloudpickle.loads(self._pickled)
+                    self._resources.enter_context(objective.opened())
+                except (
+                    ImportError,
+                    AttributeError,
+                    InputError,
+                ) as error:  # it loaded on the driver
+                    raise ImportError(f"a worker could not load the same code ({error})") from None
                 self._objective = objective
             return self._objective
 

@@ -58,9 +58,11 @@ class Runner:
         except StorageError:
             raise
         except BaseException:
-            self._save_what_finished()
+            if results := self._left_over():
+                self._ledger.leave(results)
             raise
-        self._save_what_finished()
+        if results := self._left_over():
+            self._ledger.exchange(results, [], room=0)
 
     @property
     def _is_hopeless(self) -> bool:
@@ -136,10 +138,10 @@ class Runner:
             self._unsaved.append(result)
             self.history.add_result(result)
 
-    def _save_what_finished(self) -> None:
+    def _left_over(self) -> list[Result]:
+        """The results that are not stored yet."""
         with suppress(Empty):
             while future := self._finished.get_nowait():
                 if not future.exception():
                     self._collect(future.result())
-        if self._unsaved:
-            self._ledger.exchange(self._unsaved, [], room=0)
+        return self._unsaved

@@ -1,19 +1,23 @@
 """Transactions that wait out locks and lost connections, and fail in plain words."""
 
 import logging
+import math
+import os
 import sqlite3
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
+from functools import partial
+from pathlib import Path, PurePath
 from typing import Self, TypeVar
+from urllib.parse import quote
 
-from sqlalchemy import Connection, Engine, NullPool, QueuePool, create_engine
+from sqlalchemy import Connection, Engine, QueuePool, create_engine
 from sqlalchemy.exc import DBAPIError
 
-from hpsearch.core.errors import InputError, StorageError, missing_extra
+from hpsearch.core.errors import InputError, StorageError
 from hpsearch.store import schema
+from hpsearch.store.clerk import Clerk
 from hpsearch.store.location import Location
 
 T = TypeVar("T")
@@ -21,18 +25,6 @@ T = TypeVar("T")
 _LOCK_SECONDS, _RECONNECT_SECONDS, _QUIET_SECONDS = 600, 120, 3
 _BUSY_SECONDS = 0.2  # for one attempt, so that Ctrl-C is answered between attempts
 
-# Writers take turns, so that trial ids are committed in order, as Optuna's caching readers need.
-# PostgreSQL drops a client that freezes in its turn.
-_BEGIN = {
-    ("sqlite", False): "BEGIN",
-    ("sqlite", True): "BEGIN IMMEDIATE",
-    ("postgresql", False): "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY",
-    ("postgresql", True): (
-        "SELECT set_config('idle_in_transaction_session_timeout', '60s', true), "
-        f"set_config('lock_timeout', '{_BUSY_SECONDS}s', true), "
-        f"pg_advisory_xact_lock({int.from_bytes(b'hpsearch')})"
-    ),
-}
 _PASSING_STATES = (  # PostgreSQL's, by prefix
     "08",  # the connection failed
     "23503",  # Optuna deleted or renamed the study under us; the next attempt learns which
@@ -59,13 +51,20 @@ class Database:
     def __init__(self, location: Location, create: bool = False) -> None:
         self.location = location
         self._reached = False
-        # Ctrl-C raises in the main thread. Inside a transaction, it could leave the lock held.
-        self._clerk = ThreadPoolExecutor(1, "hpsearch-store")
+        self._clerk = Clerk()
+        # Writers take turns, so that trial ids are committed in order, as Optuna's caches need.
         if location.path:
             self._engine = _sqlite(location.path, location.name, create)
+            self._begin_read, self._begin_write = "BEGIN", "BEGIN IMMEDIATE"
         else:
-            self._engine = _postgresql(location, create)
+            from hpsearch.store import postgresql
+
+            self._engine = postgresql.engine(location.url)
+            self._begin_read = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY"
+            self._begin_write = postgresql.take_turn(_BUSY_SECONDS)
         try:
+            if create and not location.path:
+                self._clerk.run(partial(postgresql.create_if_missing, self._engine))
             self.is_ready = self.read(self._named(schema.is_ready))
             if create and not self.is_ready:
                 self.write(self._named(schema.create))
@@ -81,35 +80,43 @@ class Database:
         self.close()
 
     def close(self) -> None:
-        self._clerk.shutdown()
-        self._engine.dispose()
+        with suppress(TimeoutError):
+            self._clerk.run(self._engine.dispose, hurry=True)
 
     def read(self, work: Callable[[Connection], T]) -> T:
         """Run `work` on one consistent view."""
-        return self._transact(work, False, _LOCK_SECONDS)
+        return self._transact(partial(self._attempt, self._begin_read, work), math.inf)
 
-    def write(self, work: Callable[[Connection], T], patience: float = _LOCK_SECONDS) -> T:
-        """Run `work` under the write lock. It may be run again, even after it has committed."""
-        return self._transact(work, True, patience)
+    def write(self, work: Callable[[Connection], T], patience: float = math.inf) -> T:
+        """Run `work` under the write lock. It may be run again, even after it has committed.
 
-    def _transact(self, work: Callable[[Connection], T], writing: bool, patience: float) -> T:
-        began, announced = time.monotonic(), False
+        A process on its way out gives its `patience` in seconds, and waits for no silent server.
+        """
+        return self._transact(partial(self._attempt, self._begin_write, work), patience)
+
+    def _transact(self, attempt: Callable[[], T], patience: float) -> T:
+        # Each kind of failure is timed from its first, since this process may have been frozen.
+        since: dict[float, float] = {}
+        announced = False
         while True:
             try:
-                return self._clerk.submit(self._attempt, work, writing).result()
+                return self._clerk.run(attempt, hurry=patience < math.inf)
+            except TimeoutError:
+                raise StorageError(f"{self.location.name} does not answer") from None
             except DBAPIError as error:
-                waited = time.monotonic() - began
-                if waited >= min(patience, self._worth_waiting(error)):
+                worth, now = self._worth_waiting(error), time.monotonic()
+                waited = now - since.setdefault(worth, now)
+                if waited >= min(patience, worth):
                     raise StorageError(self._explain(error)) from None
                 if waited > _QUIET_SECONDS and not announced:
                     log.info("Waiting for %s", self._explain(error))
                     announced = True
                 time.sleep(min(0.01 + waited / 10, 0.5))
 
-    def _attempt(self, work: Callable[[Connection], T], writing: bool) -> T:
+    def _attempt(self, begin: str, work: Callable[[Connection], T]) -> T:
         with self._engine.begin() as connection:
             self._reached = True
-            connection.exec_driver_sql(_BEGIN[self._engine.name, writing])
+            connection.exec_driver_sql(begin)
             return work(connection)
 
     def _worth_waiting(self, error: DBAPIError) -> float:
@@ -124,6 +131,8 @@ class Database:
     def _explain(self, error: DBAPIError) -> str:
         cause = str(error.orig).strip().partition("\n")[0]
         remedy = _REMEDIES.get(_sqlite_code(error))
+        if not self.location.path and self._worth_waiting(error) == _RECONNECT_SECONDS:
+            remedy = "stored trials are safe, and the same command resumes once the server is back"
         return f"{self.location.name}: {cause}" + (f"; {remedy}" if remedy else "")
 
     def _named(self, work: Callable[[Connection], T]) -> Callable[[Connection], T]:
@@ -156,33 +165,13 @@ def _sqlite(path: Path, name: str, create: bool) -> Engine:
                 f"cannot create {name}, as its folder {reason}; choose another --storage"
             ) from None
 
-    def connect() -> sqlite3.Connection:
-        # WAL stays off, since it does not work on network file systems.
-        uri = f"{path.as_uri()}?mode=rw"
-        return sqlite3.connect(
-            uri, timeout=_BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False
-        )
-
-    return create_engine("sqlite://", creator=connect, poolclass=QueuePool)
+    return create_engine("sqlite://", creator=partial(open_file, path), poolclass=QueuePool)
 
 
-def _postgresql(location: Location, create: bool) -> Engine:
-    try:
-        engine = create_engine(location.url, connect_args={"connect_timeout": 10})
-    except ImportError:
-        raise missing_extra("PostgreSQL storage", "postgres") from None
-    try:
-        engine.connect().close()
-    except DBAPIError as error:
-        if create and f'database "{location.url.database}" does not exist' in str(error.orig):
-            _create_database(location)
-    return engine
-
-
-def _create_database(location: Location) -> None:
-    url = location.url.set(database="postgres")
-    server = create_engine(url, isolation_level="AUTOCOMMIT", poolclass=NullPool)
-    name = server.dialect.identifier_preparer.quote_identifier(location.url.database or "")
-    # Another process may have won the race. Any other failure shows when we connect.
-    with suppress(DBAPIError), server.connect() as connection:
-        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+def open_file(path: PurePath) -> sqlite3.Connection:
+    """An existing SQLite file. WAL stays off, since it does not work on network file systems."""
+    # With its separators quoted too, no part of a Windows share's path passes for a URI's host.
+    uri = f"file:{quote(os.fsencode(path), safe='')}?mode=rw"
+    return sqlite3.connect(
+        uri, timeout=_BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False
+    )

@@ -23,6 +23,7 @@ from hpsearch.store.records import StoredModel, columns_of, result_of
 from hpsearch.store.schema import claims, models, trials
 from hpsearch.store.schema import studies as study_rows
 
+_SAVING_SECONDS = 2  # for the last results; failing that, they are trained again
 _PARTING_SECONDS = 0.3  # to give claims back; failing that, they lapse
 
 # Built once: making a statement costs more than running it.
@@ -109,6 +110,16 @@ class Ledger:
             return replace(updates, points=[*added.values()], claimed=updates.claimed | set(added))
 
         return self._heard(self.database.write(work), results)
+
+    def leave(self, results: Sequence[Result]) -> None:
+        """Store the last results of a run that is cut short, unless that would take long."""
+
+        def work(connection: Connection) -> None:
+            self._follow(connection)
+            self._store(connection, results)
+
+        with suppress(StorageError):
+            self.database.write(work, _SAVING_SECONDS)
 
     def claim_model(self, key: str) -> bool:
         """Whether this process is to make the model: not if it exists, or another is making it."""

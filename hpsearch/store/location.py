@@ -33,7 +33,11 @@ class Location:
                 f"{url.get_backend_name()} storage is not supported; use SQLite or postgresql://"
             )
         shown = URL.create("postgresql", url.username, None, url.host, url.port, url.database)
-        return cls(shown.render_as_string(), url.set(drivername="postgresql+psycopg"), None)
+        # Left to the database's own encoding, text from a SQL_ASCII one would come as bytes.
+        url = url.set(drivername="postgresql+psycopg").update_query_dict(
+            {"client_encoding": "utf8"}
+        )
+        return cls(shown.render_as_string(), url, None)
 
     @classmethod
     def _file(cls, name: str) -> "Location":

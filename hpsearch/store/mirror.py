@@ -28,7 +28,13 @@ _OF_STUDY = (tables.directions, tables.study_user_attributes, tables.study_syste
 _OF_RESULT = (tables.values, tables.curve_points, tables.trial_user_attributes)
 _OF_TRIAL = (*_OF_RESULT, tables.params, tables.trial_system_attributes, tables.heartbeats)
 
-_ADD = tables.trials.insert().returning(tables.trials.c.number, tables.trials.c.trial_id)
+_ADD = tables.trials.insert()
+_JUST_ADDED = (  # SQLite has RETURNING only from 3.35
+    select(tables.trials.c.number, tables.trials.c.trial_id)
+    .filter_by(study_id=bindparam("study_id"), datetime_start=bindparam("datetime_start"))
+    .order_by(tables.trials.c.trial_id.desc())
+    .limit(bindparam("count"))
+)
 _UPDATE = tables.trials.update().where(tables.trials.c.trial_id == bindparam("id"))
 _ENDED = select(tables.trials.c.study_id).where(
     tables.trials.c.trial_id.in_(bindparam("ids", expanding=True)),
@@ -38,8 +44,9 @@ _CLEAR = [t.delete().where(t.c.trial_id.in_(bindparam("ids", expanding=True))) f
 
 
 def create_study(connection: Connection, name: str, id: str, goals: Sequence[Goal]) -> int:
-    adding = tables.studies.insert().values(study_name=name).returning(tables.studies.c.study_id)
-    study_id = connection.execute(adding).scalar_one()
+    connection.execute(tables.studies.insert().values(study_name=name))
+    named = select(tables.studies.c.study_id).filter_by(study_name=name)
+    study_id: int = connection.execute(named).scalar_one()
     _delete_contents(connection, study_id)  # SQLite does not enforce foreign keys
     directions = [
         {"study_id": study_id, "direction": goal.direction.upper(), "objective": index}
@@ -99,8 +106,9 @@ def add_trials(
 ) -> dict[int, int]:
     """Add running trials, given by number. Returns their ids by number."""
     running = {"study_id": study_id, "state": "RUNNING", "datetime_start": _now()}
-    added = connection.execute(_ADD, [running | {"number": number} for number in trials])
-    ids = {row.number: row.trial_id for row in added}
+    connection.execute(_ADD, [running | {"number": number} for number in trials])
+    added = connection.execute(_JUST_ADDED, running | {"count": len(trials)}).all()
+    ids = {row.number: row.trial_id for row in reversed(added)}
     distributions = {name: distribution_json(dimension) for name, dimension in space.shown.items()}
     rows = [
         (ids[number], name, stored_value(space.shown[name], value), distributions[name])

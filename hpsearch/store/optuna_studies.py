@@ -1,5 +1,6 @@
 """Studies as Optuna's own objects."""
 
+from functools import partial
 from typing import Any, NoReturn
 
 import optuna
@@ -30,8 +31,12 @@ def cached_storage(location: Location) -> optuna.storages.BaseStorage:
 
 
 def plain_storage(location: Location) -> optuna.storages.RDBStorage:
-    waiting = {"connect_args": {"timeout": 60}} if location.path else {"pool_pre_ping": True}
-    return optuna.storages.RDBStorage(location.optuna_url, waiting)
+    if location.path:
+        return optuna.storages.RDBStorage(location.optuna_url, {"connect_args": {"timeout": 60}})
+    from hpsearch.store.postgresql import connect
+
+    options = {"creator": partial(connect, location.url), "pool_pre_ping": True}
+    return optuna.storages.RDBStorage(location.optuna_url, options)
 
 
 def study_in_memory(goals: int = 1) -> optuna.Study:

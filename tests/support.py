@@ -3,6 +3,7 @@
 import json
 import os
 import socket
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -36,6 +37,14 @@ def needs(found, what):
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} not found")
     return found
+
+
+def onnx_session(model):
+    if sys.version_info >= (3, 15):
+        pytest.importorskip("onnxruntime", reason="ONNX Runtime has no build for this Python")
+    import onnxruntime
+
+    return onnxruntime.InferenceSession(model)
 
 
 def free_port():

@@ -7,7 +7,6 @@ import sys
 from unittest.mock import Mock
 
 import numpy as np
-import onnxruntime
 import pytest
 import torch
 
@@ -25,7 +24,7 @@ from hpsearch.engine.modules import Mlp
 from hpsearch.engine.network import FoldSetup
 from hpsearch.engine.packed.engine import PackedEngine
 from hpsearch.engine.reference import TorchEngine
-from tests.support import ROOT
+from tests.support import ROOT, onnx_session
 
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
 EPOCHS = 8
@@ -171,7 +170,7 @@ def test_a_strong_network_exports_for_any_number_of_rows(roles):
     module, rows = Mlp(start.config, weights, problem.roles).eval(), {0: torch.export.Dim("rows")}
     program = torch.export.export(module, (torch.zeros(2, 7),), dynamic_shapes=(rows,))
     graph = torch.onnx.export(program, input_names=["x"], verbose=False)
-    session = onnxruntime.InferenceSession(graph.model_proto.SerializeToString())
+    session = onnx_session(graph.model_proto.SerializeToString())
     run = forward(start.config, weights, problem.roles, problem.outputs, None)
     for x in (problem.x[:1], problem.x[:2], problem.x):
         np.testing.assert_allclose(program.module()(torch.tensor(x)).detach(), run(x), atol=1e-4)

@@ -1,6 +1,7 @@
-"""A built wheel holds all that the package needs."""
+"""A built wheel holds all that the package needs, and a clone installs no more than it needs."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -25,3 +26,20 @@ def test_a_wheel_installs_and_runs_from_an_empty_folder(tmp_path):
     assert "best baseline" in python("-m", "hpsearch", "run", "boston", "--trials=2", **options)
     python("-m", "hpsearch", "report", **options)
     assert (tmp_path / "empty" / "report.html").stat().st_size > 10**6
+
+
+def test_the_run_command_installs_no_development_tools_and_nothing_twice(tmp_path):
+    """The interpreter here only notes what pip is asked for."""
+    for name in ("scripts/env", "requirements.txt", "pyproject.toml"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        shutil.copy(ROOT / name, tmp_path / name)
+    programs = tmp_path / ".venv" / "bin"
+    programs.mkdir(parents=True)
+    for name in ("python", "hpsearch", "pytest"):
+        (programs / name).write_text('#!/bin/sh\n[ "$2" != pip ] || echo "$@" >>asked\n')
+        (programs / name).chmod(0o755)
+    for command in ("hpsearch", "hpsearch", "pytest", "hpsearch", "pytest"):
+        environment = os.environ | {"PYTHON": str(programs / "python")}
+        subprocess.run(["scripts/env", command], check=True, env=environment, capture_output=True)
+    asked = [line.split(" -e ")[1] for line in (tmp_path / "asked").read_text().splitlines()]
+    assert asked == [str(tmp_path), f"{tmp_path}[dev]"]

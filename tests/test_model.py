@@ -8,7 +8,6 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 import torch
@@ -16,7 +15,7 @@ import torch
 import hpsearch
 from hpsearch.core.files import replacing
 from hpsearch.model import file
-from tests.support import QUICK, QUICK_FLAGS, ROOT, TARGETS, stored, table_for
+from tests.support import QUICK, QUICK_FLAGS, ROOT, TARGETS, onnx_session, stored, table_for
 
 
 @pytest.fixture
@@ -116,7 +115,7 @@ def assert_exports_agree(cli, model, rows, *flags):
         cli("export", "-o", f"m.{suffix}", *flags)
     loaded = hpsearch.load("m.safetensors", network=model.build)
     np.testing.assert_array_equal(loaded.predict(rows), model.predict(rows))
-    program, session = torch.export.load("m.pt2").module(), onnxruntime.InferenceSession("m.onnx")
+    program, session = torch.export.load("m.pt2").module(), onnx_session("m.onnx")
     for x in (loaded.encode(rows), loaded.encode(rows)[:1]):
         with torch.no_grad():
             graphs = [run(torch.from_numpy(x)).numpy() for run in (program, loaded.to_torch())]

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
 import pytest
 from onnxscript import ir
@@ -21,7 +20,7 @@ from hpsearch.data.target import Target
 from hpsearch.model import raw
 from hpsearch.model.ensemble import save_onnx
 from hpsearch.model.nodes import ML, add_nodes
-from tests.support import ROOT, TARGETS, table_for
+from tests.support import ROOT, TARGETS, onnx_session, table_for
 
 ROWS = 600
 TINY = {"trials": 1, "folds": 1, "finalists": 1}
@@ -61,7 +60,7 @@ def encoder(encoding):
 
 
 def assert_encodes_alike(encoding, rows):
-    session = onnxruntime.InferenceSession(encoder(encoding).SerializeToString())
+    session = onnx_session(encoder(encoding).SerializeToString())
     expected = encoding.inputs(encoding.read(rows, Settings()))[0]
     for count in (len(rows), 1, 0):
         np.testing.assert_allclose(run(session, rows[:count])[0], expected[:count], 1e-5, 1e-5)
@@ -179,7 +178,7 @@ def test_a_column_of_numbers_adds_one_node_and_its_constant():
 def assert_predicts_alike(model, rows):
     save_onnx(model, Path("m.onnx"), raw=True)
     onnx.checker.check_model("m.onnx", full_check=True)
-    session = onnxruntime.InferenceSession("m.onnx")
+    session = onnx_session("m.onnx")
     assert [each.name for each in session.get_inputs()] == model.encoding.names
     outputs, predictions = model.outputs(model.encode(rows)), model.predict(rows)
     for count in (len(rows), 1, 0):

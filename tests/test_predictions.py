@@ -8,7 +8,6 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import polars as pl
 import pytest
@@ -18,7 +17,7 @@ import hpsearch
 from hpsearch.core.errors import HpsearchError, InputError
 from hpsearch.core.settings import Settings
 from hpsearch.data.writing import write_csv
-from tests.support import ROOT
+from tests.support import ROOT, onnx_session
 from tests.test_schema import NOISE, ROWS, N, saved
 
 SPACE = {"units": 8, "depth": 1, "optimizer": "adam", "lr": 0.03, "epochs": 20}
@@ -92,7 +91,7 @@ def test_a_target_that_is_never_negative_is_never_predicted_so(cli):
     model = fitted(table)
     cli("export", "-o", "m.onnx")
     x = model.encode(far)
-    graph = onnxruntime.InferenceSession("m.onnx").run(None, {"x": x})[0]
+    graph = onnx_session("m.onnx").run(None, {"x": x})[0]
     for outputs in (model.predict(far), model.to_torch()(torch.from_numpy(x)).detach(), graph):
         assert outputs[0] == 0 and outputs[1] > 100
     assert fitted(table | {"y": N - 20.0}).predict(far)[0] < 0

@@ -111,11 +111,18 @@ def _study_file(summary: "Summary", path: Path) -> str:
     if summary.study.options.get("objective") == IN_MEMORY:
         raise InputError("a study file cannot hold a function that was given in Python")
     folder = path.resolve().parent
-    options = with_paths(summary.repeating_options(), lambda p: os.path.relpath(p, folder))
+    options = with_paths(summary.repeating_options(), partial(_relative, folder=folder))
     for key in ("source", "test"):
         if options.get(key) == IN_MEMORY:
             log.warning("the study's %s was a table in memory; put its path in %s", key, path)
     return study_file(options)
+
+
+def _relative(path: str, folder: Path) -> str:
+    try:
+        return os.path.relpath(path, folder)
+    except ValueError:  # on Windows, no relative path leads to another drive
+        return path
 
 
 def _refitted(

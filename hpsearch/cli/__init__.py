@@ -73,6 +73,7 @@ def _tune_process() -> None:
         raise Terminated
 
     signal.signal(signal.SIGTERM, terminate)
+    console.allow_any_text()
     gc.set_threshold(100_000)  # imports make many objects and no garbage
     # Trials fill the cores, and idle BLAS threads would spin on them.
     restrain_blas()

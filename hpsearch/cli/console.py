@@ -1,7 +1,9 @@
 """What goes to the terminal: results to stdout; progress, notes and errors to stderr."""
 
+import io
 import json
 import logging
+import os
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -9,12 +11,23 @@ import click
 
 from hpsearch.report.meter import reader_may_leave
 from hpsearch.report.meter import say as say
+from hpsearch.report.text import printable
 
 if TYPE_CHECKING:
     from hpsearch.report.summary import Summary
 
 
+def allow_any_text() -> None:
+    """A file or a pipe gets UTF-8, as the code page that Windows gives it lacks most characters."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        is_chosen = sys.stdout.isatty() or "PYTHONIOENCODING" in os.environ
+        sys.stdout.reconfigure(encoding=None if is_chosen else "utf-8", errors="backslashreplace")
+
+
 def emit(text: str | bytes, nl: bool = True) -> None:
+    """A terminal gets control characters spelled out. A file or a pipe gets the text as it is."""
+    if sys.stdout.isatty():
+        text = printable(text.decode() if isinstance(text, bytes) else text)
     with reader_may_leave(sys.stdout):
         click.echo(text, nl=nl)
 

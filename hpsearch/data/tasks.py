@@ -126,7 +126,7 @@ def _download_phishing(path: Path) -> None:
         fetched = fetch_openml(
             data_id=_OPENML_PHISHING, as_frame=False, parser="liac-arff", cache=False, n_retries=1
         )
-    except (OSError, ValueError) as error:
+    except Exception as error:  # cut short, it fails in HTTP, gzip, JSON or ARFF, each in its way
         raise InputError(
             f"cannot download the phishing data, OpenML data set {_OPENML_PHISHING} ({error}).\n"
             f"Set HPSEARCH_DATA to a folder with phishing.csv: {_PHISHING_LAYOUT}, "

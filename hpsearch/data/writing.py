@@ -5,10 +5,11 @@ import sys
 from collections.abc import Mapping
 from typing import Any, BinaryIO
 
-import polars as pl
-
 from hpsearch.core.problem import Array
-from hpsearch.data.reading.table import Table
+from hpsearch.data.reading.table import Table  # first, as its package checks that Polars can run
+
+# isort: split
+import polars as pl
 
 _FORMULA = r"^\s*[-+=@\t\r]"
 _HARMLESS = r"^[-+]?[$€£¥₹]?[\d.,]*([eE][-+]?\d+)?%?$"  # a number, or a sign alone

@@ -27,6 +27,7 @@ from hpsearch.data.reading.grid import (
 )
 from hpsearch.data.reading.known import KnownFinder, Trained
 from hpsearch.data.reading.layout import SAMPLE_ROWS
+from hpsearch.data.reading.strays import refuse_stray_cells
 from hpsearch.data.reading.table import Table
 
 __all__ = ["Trained", "read_rows", "read_table"]
@@ -133,6 +134,7 @@ def _read_workbook(path: Path, settings: Settings, finder: Finder) -> Grid:
     from python_calamine import CalamineWorkbook
 
     with _parsing("workbook"), CalamineWorkbook.from_path(path) as book:
+        refuse_stray_cells(path)
         sheets = {
             name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
         }

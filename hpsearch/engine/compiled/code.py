@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 @cache
 def advance_function() -> Any:
     """`kernels.advance` as a C function of (the job's address, epochs)."""
+    _require_executable_memory()
     try:
         code = _object_code(cache_folder())
     except OSError as error:
@@ -50,6 +51,17 @@ def target_machine() -> Any:
     binding.initialize_native_asmprinter()
     target = binding.Target.from_triple(binding.get_process_triple())
     return target.create_target_machine(binding.get_host_cpu_name(), CPU_FEATURES, opt=3, jit=True)
+
+
+def _require_executable_memory() -> None:
+    """LLVM does not report a refusal, and the first call of its code would crash."""
+    try:
+        binding.check_jit_execution()
+    except OSError:
+        raise MachineError(
+            "this machine forbids running code that was compiled in memory, as systemd's "
+            "MemoryDenyWriteExecute and SELinux can; lift that policy, or use --engine torch"
+        ) from None
 
 
 def _object_code(folder: Path) -> bytes:
@@ -86,7 +98,7 @@ def _compile(path: Path) -> None:
     environment = {name: v for name, v in os.environ.items() if not name.startswith("NUMBA_")}
     environment["PYTHONPATH"] = os.pathsep.join(sys.path)
     environment["NUMBA_OPT"] = "0"  # or it optimises each kernel again in every caller
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    done = subprocess.run(command, env=environment, capture_output=True, errors="replace")
     if done.returncode:
         reason = (done.stderr.strip() or f"exit status {done.returncode}").splitlines()[-1]
         raise MachineError(f"the engine did not compile: {reason}; try --engine torch")

@@ -64,7 +64,7 @@ def test_a_policy_against_executable_memory_is_an_error_with_a_remedy():
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="AVX2 is of x86")
 def test_a_processor_without_avx2_is_told_which_polars_to_install():
     qemu = needs(shutil.which("qemu-x86_64"), "QEMU")
-    command = [qemu, "-cpu", "Nehalem", sys.executable, "-c", "import hpsearch.data.reading"]
+    command = [qemu, "-cpu", "IvyBridge", sys.executable, "-c", "import hpsearch.data.reading"]
     ran = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert ran.returncode == 1
     assert ran.stderr.endswith("pip install 'polars[rtcompat]'\n")

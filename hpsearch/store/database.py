@@ -109,7 +109,7 @@ class Database:
                 if waited >= min(patience, worth):
                     raise StorageError(self._explain(error)) from None
                 if waited > _QUIET_SECONDS and not announced:
-                    log.info("Waiting for %s", self._explain(error))
+                    log.info("Waiting for %s: %s", self.location.name, _cause(error))
                     announced = True
                 time.sleep(min(0.01 + waited / 10, 0.5))
 
@@ -129,11 +129,10 @@ class Database:
         return _RECONNECT_SECONDS if passing and self._reached else 0
 
     def _explain(self, error: DBAPIError) -> str:
-        cause = str(error.orig).strip().partition("\n")[0]
         remedy = _REMEDIES.get(_sqlite_code(error))
         if not self.location.path and self._worth_waiting(error) == _RECONNECT_SECONDS:
             remedy = "stored trials are safe, and the same command resumes once the server is back"
-        return f"{self.location.name}: {cause}" + (f"; {remedy}" if remedy else "")
+        return f"{self.location.name}: {_cause(error)}" + (f"; {remedy}" if remedy else "")
 
     def _named(self, work: Callable[[Connection], T]) -> Callable[[Connection], T]:
         def with_name(connection: Connection) -> T:
@@ -143,6 +142,10 @@ class Database:
                 raise StorageError(f"{self.location.name} {error}") from None
 
         return with_name
+
+
+def _cause(error: DBAPIError) -> str:
+    return str(error.orig).strip().partition("\n")[0]
 
 
 def _sqlite_code(error: DBAPIError) -> str:

@@ -1,6 +1,8 @@
 """Overheads, scaling and kills, on whole commands.
 
 python -m scripts.bench.service start scaling many kills dask
+
+Name only some of them to run just those.
 """
 
 import random

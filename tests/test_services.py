@@ -19,6 +19,7 @@ from tests.subjects import FUNCTION, held, hold
 from tests.support import QUICK, QUICK_FLAGS, finished, free_port, needs, stored, wait_for
 
 SEARCH = ("run", "iris", *QUICK_FLAGS, "--finalists=0")
+SEARCH_ONLY = QUICK | {"finalists": 0}
 AWKWARD = "café 日本 '; 100% %s \\"
 
 
@@ -32,7 +33,7 @@ def test_sqlite_3_34_makes_the_same_study(cli):
     own = [each.path for each in psutil.Process().memory_maps() if "libsqlite3" in each.path]
     program = (
         "import sqlite3, hpsearch\n"
-        f"result = hpsearch.run('iris', storage='old.db', **{QUICK})\n"
+        f"result = hpsearch.run('iris', storage='old.db', **{SEARCH_ONLY})\n"
         "print(sqlite3.sqlite_version[:4], len(result.study.trials))"
     )
     preload = {"LD_PRELOAD": " ".join([old, *own])}
@@ -51,8 +52,8 @@ def test_sqlite_is_given_a_windows_path_as_it_is(name):
 
 
 def assert_all_works(url):
-    result = hpsearch.run("iris", storage=url, study=AWKWARD, **QUICK)
-    hpsearch.run("iris", **QUICK | {"finalists": 0})
+    result = hpsearch.run("iris", storage=url, study=AWKWARD, **SEARCH_ONLY)
+    hpsearch.run("iris", **SEARCH_ONLY)
     assert stored(url, AWKWARD) == stored()
     for study in (result.study, pickle.loads(pickle.dumps(result.study))):
         for _ in range(7):  # psycopg would prepare a statement on its sixth use
@@ -92,7 +93,7 @@ def test_a_silent_server_ends_the_run_and_the_study_resumes(cli, postgres, monke
 
 
 def test_optuna_gives_up_on_a_silent_server_too(postgres, monkeypatch):
-    study = hpsearch.run("iris", storage=postgres.new_url(), **QUICK).study
+    study = hpsearch.run("iris", storage=postgres.new_url(), **SEARCH_ONLY).study
     with monkeypatch.context() as patch, postgres.frozen():
         be_impatient(patch)
         with pytest.raises(optuna.exceptions.StorageInternalError):

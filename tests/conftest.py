@@ -1,3 +1,4 @@
+import compileall
 import logging
 import os
 import shutil
@@ -11,13 +12,18 @@ import pytest
 from hpsearch.cli import execute
 from hpsearch.engine.compiled.code import advance_function
 from tests.postgres import Server
-from tests.support import Ran, needs
+from tests.support import ROOT, Ran, needs
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # tests run side by side
 if "HPSEARCH_DATA" in os.environ:  # tests change folder
     os.environ["HPSEARCH_DATA"] = str(Path(os.environ["HPSEARCH_DATA"]).resolve())
 # A shell's background job ignores Ctrl-C, and so would the processes that tests start.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_sessionstart():
+    # Under PYTHONDONTWRITEBYTECODE, every process that a test starts would compile the package.
+    compileall.compile_dir(ROOT / "hpsearch", quiet=2)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -58,11 +64,12 @@ def cli(capsys):
 
 @pytest.fixture
 def spawn():
-    """Start a command as a process of its own."""
+    """Start a command as a process of its own, through `script` if there is one."""
     processes = []
 
-    def start(*arguments, env=None, **options):
-        command = [sys.executable, "-m", "hpsearch", *map(str, arguments)]
+    def start(*arguments, env=None, script=None, **options):
+        program = [script] if script else ["-m", "hpsearch"]
+        command = [sys.executable, *program, *map(str, arguments)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         processes.append(
             subprocess.Popen(command, env=os.environ | (env or {}), **pipes, **options)

@@ -1,16 +1,19 @@
 """A small study of each kind of objective, and checks on the processes that it starts."""
 
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import psutil
+import pytest
 
 from hpsearch.cli import execute
-from tests.support import ROOT, stored, wait_for
+from tests.support import ROOT, finished, stored, wait_for
 
 OWN = ROOT / "tests" / "own"
+HOLDING = OWN / "holding.py"
 
 
 class Subject(NamedTuple):
@@ -43,17 +46,47 @@ COMMAND = Subject(
 )
 
 
+def over(names, *cases, **options):
+    """Parametrize a test, naming each subject by its study."""
+
+    def label(case):
+        return getattr(case, "study", None)
+
+    return pytest.mark.parametrize(names, cases, ids=label, **options)
+
+
 def hold(number):
-    """Make this trial of a function or command wait, until the file that is returned has gone."""
+    """Make this trial wait until the file that is returned has gone. Networks need `HOLDING`."""
     (path := Path(f"hold-{number}")).touch()
     return path
 
 
 def held(number):
-    """The process of a trial that is being held, and its child."""
+    """The process of a trial that is being held, and any child of it."""
     path = Path(f"held-{number}")
     pids = wait_for(lambda: path.exists() and path.read_text().split())
     return [psutil.Process(int(pid)) for pid in pids]
+
+
+@contextmanager
+def under_way(spawn, *arguments, until=100, **options):
+    """A process that has stored a trial, and cannot get past trial `until` inside the block.
+
+    So a fault always meets a study with work left, however fast the machine is.
+    """
+    holding, before = hold(until), finished()
+    process = spawn(*arguments or NETWORKS.run(), script=HOLDING, **options)
+    wait_for(lambda: finished() > before or process.poll() is not None)
+    assert process.poll() is None, process.stderr.read()
+    yield process
+    holding.unlink()
+
+
+def ends_with(process, status=0):
+    out, err = process.communicate(timeout=120)
+    assert process.returncode == status, err
+    assert "Traceback" not in err
+    return out, err
 
 
 def is_gone(process):

@@ -17,8 +17,8 @@ import hpsearch
 from hpsearch.core.errors import HpsearchError, InputError
 from hpsearch.core.settings import Settings
 from hpsearch.data.writing import write_csv
+from tests.columns import NOISE, ROWS, N, saved
 from tests.support import ROOT, onnx_session
-from tests.test_schema import NOISE, ROWS, N, saved
 
 SPACE = {"units": 8, "depth": 1, "optimizer": "adam", "lr": 0.03, "epochs": 20}
 

@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-HOLD = 'echo $PPID $$ > "held-$0"; while [ -e "hold-$0" ]; do sleep 0.02; done'
+HOLD = 'echo $PPID $$ > "held-$0"; while [ -e "hold-$0" ]; do echo >> rounds; sleep 0.02; done'
 
 
 def objective(trial):

@@ -11,7 +11,7 @@ NASTY = "</script><img src=x onerror=alert(1)>"
 @contextmanager
 def visiting(browser, address, origin=None):
     """The page, which must log no error and ask for nothing from elsewhere."""
-    page, faults = browser.new_page(viewport={"width": 1200, "height": 900}), []
+    page, faults = browser.new_page(), []
 
     def route(request):
         if request.request.url.startswith(origin or address):
@@ -23,7 +23,7 @@ def visiting(browser, address, origin=None):
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     page.on("pageerror", faults.append)
     page.on("dialog", faults.append)
-    with page.context:
+    with page:
         page.goto(address)
         yield page
     assert not faults

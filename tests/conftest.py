@@ -111,4 +111,7 @@ def browser():
 
     program = needs(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        chromium = playwright.chromium.launch(executable_path=program)
+        window = chromium.new_context(viewport={"width": 1200, "height": 900})
+        window.new_page()  # this keeps it open, since a window costs three times what a tab does
+        yield window

@@ -26,7 +26,7 @@ class Subject(NamedTuple):
         """The arguments that run it."""
         return (*self.start, f"--trials={self.trials}", "--jobs=1", "--json", *flags, *self.command)
 
-    @cache  # noqa: B019 - there are three, and they last
+    @cache  # noqa: B019 - there are few, and they last
     def quiet(self):
         """The study that one undisturbed process makes."""
         with TemporaryDirectory() as folder:
@@ -34,7 +34,11 @@ class Subject(NamedTuple):
             return stored(f"{folder}/quiet.db")
 
 
-NETWORKS = Subject("boston-tpe", 120, ("run", "boston", "--param=units=16..48", "--finalists=0"))
+BOSTON = "run", "boston", "--finalists=0"
+NETWORKS = Subject("boston-tpe", 60, (*BOSTON, "--param=units=4..16", "--param=epochs=30"))
+# Long enough that a random moment finds the process at work.
+SLOW_NETWORKS = Subject("boston-tpe", 120, (*BOSTON, "--param=units=16..48"))
+HELD = 40  # the trial that `under_way` holds, unless it is given another
 FUNCTION = Subject(
     "bowl-tpe", 24, ("tune", f"{OWN}/bowl.py:objective", "--sampler=tpe", "--window=2")
 )
@@ -69,7 +73,7 @@ def held(number):
 
 
 @contextmanager
-def under_way(spawn, *arguments, until=100, **options):
+def under_way(spawn, *arguments, until=HELD, **options):
     """A process that has stored a trial, and cannot get past trial `until` inside the block.
 
     So a fault always meets a study with work left, however fast the machine is.

@@ -1,6 +1,5 @@
 """The fast engines against the reference: from one seed, they reach the same weights."""
 
-import itertools
 import os
 import subprocess
 import sys
@@ -29,6 +28,7 @@ from tests.support import ROOT, onnx_session
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
 EPOCHS = 8
 LOSSES = [{"tweedie": "tweedie=1.3", "quantile": "quantile=0.8"}.get(n, n) for n in rules.LOSSES]
+USUAL_LOSSES = ["mse", "mae", "binary_cross_entropy", "cross_entropy"]
 MIXED = [SQUASHED, RAW, 5, PLAIN, NUMBER, 9, PLAIN]
 PARTS = [
     {"sines": 5, "frequency": 0.5, "sine_lr": 2.0},
@@ -97,10 +97,10 @@ def assert_engines_agree(start):
 
 @pytest.mark.parametrize(
     ("optimizer", "activation", "loss"),
-    [
-        *itertools.product(
-            BASE_LR, ACTIVATIONS, ["mse", "mae", "binary_cross_entropy", "cross_entropy"]
-        )
+    [  # a Latin rectangle, in which each pair of values meets
+        (optimizer, activation, USUAL_LOSSES[(row + column) % len(USUAL_LOSSES)])
+        for row, optimizer in enumerate(BASE_LR)
+        for column, activation in enumerate(ACTIVATIONS)
     ],
 )
 def test_engines_agree_for_every_optimizer_activation_and_usual_loss(optimizer, activation, loss):

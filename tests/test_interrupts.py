@@ -39,7 +39,7 @@ def batches(engine, monkeypatch):
     return calls(monkeypatch, *step).__len__
 
 
-@pytest.mark.parametrize(("engine", "most"), [("compiled", 2000), ("torch", 300), ("packed", 300)])
+@pytest.mark.parametrize(("engine", "most"), [("compiled", 1000), ("torch", 100), ("packed", 100)])
 def test_ctrl_c_leaves_the_rest_of_an_epoch_undone(engine, batches, most):
     before = []
 
@@ -54,4 +54,3 @@ def test_ctrl_c_leaves_the_rest_of_an_epoch_undone(engine, batches, most):
         hpsearch.run(table, target=1, space=LONG, folds=1, engine=engine)
     wait_for(lambda: not any("_work" in t.name for t in set(threading.enumerate()) - threads))
     assert batches() - before[0] < most
-    print("BATCHES", before, batches())

@@ -185,7 +185,7 @@ def test_the_example_of_an_own_network_runs_repeatably_and_exports(cli):
     study = ROOT / "studies" / "boston-residual.toml"
     options = {"trials": 3, "param": ["epochs=8", "dropout=0.2"], "finalists": 1}
     result = hpsearch.run(study, **options, jobs=2)
-    hpsearch.run(study, **options, jobs=1, storage="other.db")
+    hpsearch.run(study, **options, network=result.model.build, jobs=1, storage="other.db")
     assert stored("other.db") == stored()
     assert result.best[0].params["blocks"] in (1, 2, 3)
     assert result.test["loss"] < result.baselines["constant"]
@@ -227,7 +227,7 @@ def test_code_is_never_imported_because_a_database_or_a_model_names_it(cli):
         "--trials=1",
         "--param=epochs=2",
     )
-    cli("run", *flags)
+    cli("run", *flags, "--jobs=1")
     Path("imported").unlink()
     del sys.modules["marker_net"]
     cli("submit", *flags, "--seed=1")
@@ -241,7 +241,7 @@ def test_code_is_never_imported_because_a_database_or_a_model_names_it(cli):
     ):
         assert "if you trust that code" in cli(*command, status=2).err
     assert not Path("imported").exists()
-    cli("worker", "--until-idle", "--network=marker_net:build")
+    cli("worker", "--until-idle", "--network=marker_net:build", "--jobs=1")
     cli("predict", "a-tpe-2", "a.csv", "--network=marker_net:build")
 
 

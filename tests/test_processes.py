@@ -17,8 +17,10 @@ from hpsearch import api
 from tests.subjects import (
     COMMAND,
     FUNCTION,
+    HELD,
     NETWORKS,
     OWN,
+    SLOW_NETWORKS,
     assert_all_end,
     ends_with,
     held,
@@ -43,14 +45,14 @@ def unfinished():
 
 
 def test_sixteen_processes_on_a_new_database_make_one_study_and_one_model(spawn, storage):
-    crowd = spawn(16, *RUN, "--trials=50", "--finalists=1", script=OWN / "crowd.py")
-    statuses, outs, errs = zip(*json.loads(ends_with(crowd)[0]), strict=True)
+    crowd = spawn(16, *RUN, "--finalists=1", script=OWN / "crowd.py")
+    statuses, outs, errs = zip(*json.loads(ends_with(crowd)[0].splitlines()[-1]), strict=True)
     assert statuses == (0,) * 16, errs
     assert len(set(outs)) == 1
     assert json.loads(outs[0])["test"]["rows"] == 173
     assert sum("Retraining" in err for err in errs) == 1
     assert not any("Traceback" in err for err in errs)
-    assert stored() == NETWORKS.quiet()[:50]
+    assert stored() == NETWORKS.quiet()
     assert_optuna_agrees(storage, "boston-tpe")
 
 
@@ -69,22 +71,23 @@ def test_processes_share_a_study_of_the_users_own_code(spawn, storage, subject):
 
 @over(
     "subject, storage, kills",
-    (NETWORKS, "sqlite", 5),
-    (NETWORKS, "postgresql", 5),
+    (SLOW_NETWORKS, "sqlite", 5),
+    (SLOW_NETWORKS, "postgresql", 5),
     (FUNCTION, "postgresql", 2),
     (COMMAND, "sqlite", 2),
     indirect=["storage"],
 )
 def test_kills_at_random_moments_change_nothing(cli, spawn, storage, subject, kills):
     moments, committed, abandoned = random.Random(0), [], []
+    lease = {"HPSEARCH_LEASE": "1h"}  # which the next process must not wait out
     for kill in range(1, kills + 1):
         until = subject.trials * kill // (kills + 1)
-        with under_way(spawn, *subject.run(), until=until) as process:
+        with under_way(spawn, *subject.run(), until=until, env=lease) as process:
             time.sleep(moments.uniform(0, 0.1))
             children = psutil.Process(process.pid).children(recursive=True)
             process.kill()
             assert process.wait() == -signal.SIGKILL
-            if subject is not NETWORKS:
+            if subject is not SLOW_NETWORKS:
                 assert_all_end(children)
         assert finished() < subject.trials
         abandoned += unfinished()
@@ -133,12 +136,12 @@ def test_kill_9_in_the_midst_of_a_trial_leaves_no_process(spawn, subject):
 
 def test_a_frozen_process_loses_its_lease_and_adds_no_second_result(cli, spawn):
     with under_way(spawn, env={"HPSEARCH_LEASE": "1s"}) as frozen:
-        held(100)
+        held(HELD)
         with closing(sqlite3.connect("hpsearch.db", timeout=60)) as connection:
             connection.execute("BEGIN EXCLUSIVE")  # so that it does not freeze holding a lock
             frozen.send_signal(signal.SIGSTOP)
             os.waitpid(frozen.pid, os.WUNTRACED)
-    assert 100 in unfinished()
+    assert HELD in unfinished()
     cli(*RUN)
     before = api.summary_of(None, None).trials
     frozen.send_signal(signal.SIGCONT)
@@ -206,9 +209,9 @@ def test_a_killed_drivers_trial_ends_on_the_cluster_and_is_resumed(cli, spawn, c
 def test_a_cluster_makes_the_same_study_though_a_worker_is_lost_mid_trial(spawn, cluster):
     with cluster.get_client() as client:
         client.run(os.chdir, Path.cwd())
-    holding = hold(100)
+    holding = hold(HELD)
     process = spawn(*RUN, "--finalists=1", "--cluster", cluster.scheduler_address)
-    (worker,) = held(100)
+    (worker,) = held(HELD)
     assert worker.pid in [nanny.pid for nanny in cluster.workers.values()]
     worker.kill()
     holding.unlink()

@@ -1,6 +1,7 @@
 """What a study holds, and that nothing but its settings decides that."""
 
 import re
+import time
 from functools import partial
 from statistics import mean
 
@@ -15,10 +16,12 @@ from hpsearch.core.request import parse_request
 from hpsearch.core.steering import Steering, rungs
 from hpsearch.core.trial import Goal, Result
 from hpsearch.engine.network import Epochs
+from hpsearch.model.file import to_bytes
 from hpsearch.search.history import History
 from hpsearch.search.pruning import Pruner
 from hpsearch.search.samplers import Sampler
 from hpsearch.tabular import drafting
+from hpsearch.tabular.objective import Folds
 from hpsearch.tabular.training import Training
 from tests.support import ROOT, SMALL, essence
 from tests.test_engines import problem_of
@@ -39,19 +42,50 @@ def test_every_sampler_runs_on_every_task(request, task, sampler):
         request.getfixturevalue("tables")
     result = search(task, sampler=sampler, trials=18)
     assert distinct(result.trials) == 18
-    assert result.best[0].val_loss < {"boston": 40, "iris": 0.5, "phishing": 0.25}[task]
+    # A linear model's MSE on Boston is about 25.
+    assert result.best[0].val_loss < {"boston": 16, "iris": 0.15, "phishing": 0.16}[task]
     assert result.study.best_trial.number == result.best[0].number
 
 
+def test_the_default_run_on_boston_is_far_better_than_a_linear_model():
+    result = hpsearch.run("boston")
+    assert result.test["loss"] < 14 < 20 < result.baselines["linear"]
+
+
 @pytest.mark.parametrize(
-    ("sampler", "trials"), [("grid", 50), ("random", 50), ("tpe", 70), ("gp", 19)]
+    ("trials", "options"),
+    [
+        (50, {"sampler": "grid"}),
+        (50, {"sampler": "random"}),
+        (70, {"sampler": "tpe"}),
+        (19, {"sampler": "gp"}),
+        (70, {"sampler": "tpe", "window": 32}),
+        (90, {"sampler": "random", "window": 64}),
+    ],
+    ids=str,
 )
-def test_a_study_is_the_same_for_any_jobs_and_when_run_in_parts(sampler, trials):
-    whole = search(sampler=sampler, trials=trials, jobs=1, storage="whole.db")
-    for part, jobs in ((3, 8), (17, 2), (trials, 8)):
-        pieces = search(sampler=sampler, trials=part, jobs=jobs)
+def test_a_study_is_the_same_for_any_jobs_and_when_run_in_parts(monkeypatch, trials, options):
+    whole = search(trials=trials, jobs=1, storage="whole.db", **options)
+    advance = Folds.advance
+
+    def straggling(self, part):
+        """Later trials overtake the first of the last part, as far as they are allowed to."""
+        if self._training.trial.number == 12 and not self._training.epochs_done:
+            time.sleep(0.5)
+        return advance(self, part)
+
+    monkeypatch.setattr(Folds, "advance", straggling)
+    for part, jobs in ((3, 8), (12, 2), (trials, 64)):
+        pieces = search(trials=part, jobs=jobs, **options)
     assert essence(pieces.trials) == essence(whole.trials)
-    assert essence(search(sampler=sampler, trials=3, seed=1).trials) != essence(whole.trials[:3])
+    assert essence(search(trials=3, seed=1, **options).trials) != essence(whole.trials[:3])
+
+
+def test_a_study_begun_with_many_jobs_has_the_trials_and_the_model_of_one_job():
+    one, many = (search(trials=40, finalists=3, jobs=n, storage=f"{n}.db") for n in (1, 64))
+    assert essence(many.trials) == essence(one.trials)
+    assert to_bytes(many.model) == to_bytes(one.model)
+    assert (many.test, many.baselines) == (one.test, one.baselines)
 
 
 def test_a_resumed_study_is_the_same_after_the_samplers_history_is_cut(monkeypatch):

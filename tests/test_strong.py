@@ -1,6 +1,7 @@
 """The strong space: its portfolio, its ensemble, and the tables that it must not be weak on."""
 
 import io
+import signal
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,8 @@ from hpsearch.core import presets
 from hpsearch.core.portfolio import portfolio
 from hpsearch.model.file import to_bytes
 from hpsearch.tabular.weighting import choose_weights
-from tests.support import essence, table_for
+from tests.subjects import held, under_way
+from tests.support import essence, finished, table_for
 from tests.test_model import assert_exports_agree
 
 BRIEF = {"param": ["epochs=20"], "folds": 2}
@@ -120,11 +122,13 @@ def test_processes_that_share_a_study_and_are_killed_make_the_same_model(spawn):
     table_for("regression", 1500).to_csv("a.csv", index=False)
     quiet = hpsearch.run("a.csv", target="value", trials=12, folds=2, storage="quiet.db")
     run = ("run", "a.csv", "--target=value", "--trials=12", "--folds=2", "--jobs=1")
-    killed, *others = (spawn(*run) for _ in range(3))
-    while "by tpe" not in killed.stderr.readline():
-        assert killed.poll() is None
-    killed.kill()
+    with under_way(spawn, *run, until=2) as killed:
+        held(2)
+        others = [spawn(*run) for _ in range(2)]
+        killed.kill()
+        assert killed.wait() == -signal.SIGKILL
     assert [process.wait() for process in others] == [0, 0]
+    assert finished() == 12
     shared = hpsearch.run("a.csv", target="value", folds=2)
     assert essence(shared.trials) == essence(quiet.trials)
     assert to_bytes(shared.model) == to_bytes(quiet.model)

@@ -9,7 +9,7 @@ import pytest
 
 import hpsearch
 from tests.subjects import assert_all_end
-from tests.support import ROOT, wait_for
+from tests.support import ROOT, essence, wait_for
 
 # One child stays in the trial's group, and one leaves it, as those of torchrun do.
 CHILDREN = """
@@ -148,6 +148,16 @@ def test_one_trial_runs_at_a_time_unless_jobs_asks_for_more():
         "touch $HPSEARCH_TRIAL; until [ -e 0 -a -e 1 -a -e 2 ]; do sleep 0.01; done; echo value=1"
     )
     assert len(tune(meet, jobs=3, timeout="60s").best) == 3
+
+
+def test_sixteen_commands_at_once_make_the_study_that_one_at_a_time_makes():
+    options = {"sampler": "tpe", "trials": 40, "window": 16, "pruner": "none"}
+    meet = "touch $HPSEARCH_TRIAL; until [ -e 15 ] || [ ! -e wait ]; do sleep 0.05; done"
+    one = tune(f"{meet}; echo value=$1", jobs=1, storage="one.db", **options)
+    Path("15").unlink()
+    Path("wait").touch()  # now the first fifteen cannot end before the sixteenth begins
+    many = tune(f"{meet}; echo value=$1", jobs=16, timeout="60s", **options)
+    assert essence(many.trials) == essence(one.trials)
 
 
 def test_the_example_runs(cli, monkeypatch):

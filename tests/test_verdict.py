@@ -5,6 +5,8 @@ import pytest
 from sklearn import metrics as sklearn
 
 import hpsearch
+from hpsearch.core.settings import parse_settings
+from hpsearch.data.tables import load_table
 from hpsearch.model.file import to_bytes
 from hpsearch.tabular.bootstrap import Bootstrap, interval
 from hpsearch.tabular.metrics import Predictions
@@ -25,6 +27,33 @@ def test_scrambled_test_labels_change_neither_the_trials_nor_the_model(kind):
     assert other.test["loss"] > 2 * honest.test["loss"]
     again = hpsearch.run(table_for(kind), test=scrambled, **options)
     assert (again.trials, again.test) == (honest.trials, other.test)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("binary", {"threshold": "f1"}),
+        ("regression", {}),
+        ("regression", {"order_by": "joined"}),
+        ("regression", {"group": "age"}),
+    ],
+    ids=str,
+)
+def test_the_rows_held_back_by_default_change_neither_the_trials_nor_the_model(kind, options):
+    (target,), table = TARGETS[kind], table_for(kind).drop_duplicates("spend")
+    options = options | {"target": target}
+    columns = load_table(table, parse_settings(options), False).test.columns
+    held = table.spend.isin(next(column.values for column in columns if column.name == "spend"))
+    # What decides the split stays as it is: classes, times and groups.
+    changes = {"spend": table.spend * 1000, "plan": "Never seen"}
+    changes |= {"age": 200 - table.age} if kind == "binary" else {target: table[target] * -9}
+    scrambled = table.assign(**{name: table[name].mask(held, new) for name, new in changes.items()})
+    honest = hpsearch.run(table, **QUICK | options)
+    other = hpsearch.run(scrambled, storage="other.db", **QUICK | options)
+    assert honest.test["rows"] == other.test["rows"] == held.sum()
+    assert essence(honest.trials) == essence(other.trials)
+    assert to_bytes(honest.model) == to_bytes(other.model)
+    assert other.test["loss"] > 2 * honest.test["loss"]
 
 
 def test_the_test_score_is_that_of_the_models_predictions():

@@ -1,4 +1,4 @@
-"""`crowd.py N ARGUMENTS`: N processes carry out one command, and print how each of them ended.
+"""`crowd.py N ARGUMENTS` has N processes carry out a command. Its last line is how each ended.
 
 They are forked once the imports are done, so that they all reach the database at the same moment.
 """
@@ -19,8 +19,10 @@ def carry_out(arguments):
         return execute(arguments), out.getvalue(), err.getvalue()
 
 
-for module in ("study.execution", "tabular.drafting", "tabular.assembly", "tabular.baselines"):
-    import_module(f"hpsearch.{module}")
+# A short search loads most of what the command will.
+execute(["run", "iris", "--trials=20", "--param=epochs=1", "--finalists=0", "--storage=first.db"])
+for module in ("hpsearch.tabular.assembly", "hpsearch.tabular.baselines", "psycopg"):
+    import_module(module)
 count, forking = int(sys.argv[1]), multiprocessing.get_context("fork")
 together = forking.Barrier(count)
 with forking.Pool(count) as pool:

@@ -1,10 +1,14 @@
 import compileall
+import gc
+import hashlib
 import logging
 import os
+import pickle
 import shutil
 import signal
 import subprocess
 import sys
+from copy import deepcopy
 from pathlib import Path
 
 import pytest
@@ -17,6 +21,7 @@ from tests.support import ROOT, Ran, needs
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # tests run side by side
 if "HPSEARCH_DATA" in os.environ:  # tests change folder
     os.environ["HPSEARCH_DATA"] = str(Path(os.environ["HPSEARCH_DATA"]).resolve())
+gc.set_threshold(100_000)  # as the command line does, since imports make no garbage
 # A shell's background job ignores Ctrl-C, and so would the processes that tests start.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -29,6 +34,24 @@ def pytest_sessionstart():
 @pytest.fixture(scope="session", autouse=True)
 def compiled():
     advance_function()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def baselines_fitted_once():
+    """They are most of a small run, so runs that give them the very same arguments share a fit."""
+    from hpsearch.tabular import baselines
+
+    fit, fitted = baselines.fit_baselines, {}
+
+    def remembered(*arguments):
+        key = hashlib.sha256(pickle.dumps(arguments)).digest()
+        if key not in fitted:
+            fitted[key] = fit(*arguments)
+        return deepcopy(fitted[key])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(baselines, "fit_baselines", remembered)
+        yield
 
 
 @pytest.fixture(autouse=True)

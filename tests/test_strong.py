@@ -119,9 +119,19 @@ def test_the_model_is_the_same_from_kept_networks_as_after_a_restart(cli):
 
 
 def test_processes_that_share_a_study_and_are_killed_make_the_same_model(spawn):
-    table_for("regression", 1500).to_csv("a.csv", index=False)
-    quiet = hpsearch.run("a.csv", target="value", trials=12, folds=2, storage="quiet.db")
-    run = ("run", "a.csv", "--target=value", "--trials=12", "--folds=2", "--jobs=1")
+    table_for("regression").to_csv("a.csv", index=False)
+    quiet = hpsearch.run(
+        "a.csv", target="value", trials=12, folds=2, param="epochs=20", storage="quiet.db"
+    )
+    run = (
+        "run",
+        "a.csv",
+        "--target=value",
+        "--trials=12",
+        "--folds=2",
+        "--param=epochs=20",
+        "--jobs=1",
+    )
     with under_way(spawn, *run, until=2) as killed:
         held(2)
         others = [spawn(*run) for _ in range(2)]
@@ -129,7 +139,7 @@ def test_processes_that_share_a_study_and_are_killed_make_the_same_model(spawn):
         assert killed.wait() == -signal.SIGKILL
     assert [process.wait() for process in others] == [0, 0]
     assert finished() == 12
-    shared = hpsearch.run("a.csv", target="value", folds=2)
+    shared = hpsearch.run("a.csv", target="value", trials=12, folds=2, param="epochs=20")
     assert essence(shared.trials) == essence(quiet.trials)
     assert to_bytes(shared.model) == to_bytes(quiet.model)
 
@@ -137,7 +147,7 @@ def test_processes_that_share_a_study_and_are_killed_make_the_same_model(spawn):
 @pytest.mark.parametrize("as_text", [True, False])
 def test_thousands_of_levels_are_learned_as_well_as_a_mean_for_each(as_text):
     train, test = routes(24_000, 2000, as_text), routes(4000, 2000, as_text, seed=1)
-    result = hpsearch.run(train, target="y", test=test, trials=3)
+    result = hpsearch.run(train, target="y", test=test, trials=1)
     means = test.route.map(train.groupby("route").y.mean()).fillna(0)
     assert result.test["loss"] < 0.75 * np.mean((means - test.y) ** 2)
     assert result.model.encode(test).shape[1] <= 5

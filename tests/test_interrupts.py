@@ -14,7 +14,8 @@ from tests.support import wait_for
 
 # One epoch has thousands of batches, and each of them updates half a million weights.
 ROWS = 10_000
-LONG = {"units": 512, "depth": 3, "batch_size": 1, "epochs": 1, "optimizer": "adam", "lr": 1e-5}
+LONG = {"units": 512, "depth": 3, "batch_size": 1, "epochs": 1, "lr": 1e-5}
+LONG |= {"optimizer": "sgd", "activation": "tanh"}
 
 
 def calls(monkeypatch, owner, method):

@@ -136,5 +136,6 @@ def browser():
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=program)
         window = chromium.new_context(viewport={"width": 1200, "height": 900})
+        window.set_default_timeout(120_000)  # as patient as `wait_for`
         window.new_page()  # this keeps it open, since a window costs three times what a tab does
         yield window

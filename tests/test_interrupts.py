@@ -40,7 +40,7 @@ def batches(engine, monkeypatch):
     return calls(monkeypatch, *step).__len__
 
 
-@pytest.mark.parametrize(("engine", "most"), [("compiled", 1000), ("torch", 100), ("packed", 100)])
+@pytest.mark.parametrize(("engine", "most"), [("compiled", 1000), ("torch", 100), ("packed", 30)])
 def test_ctrl_c_leaves_the_rest_of_an_epoch_undone(engine, batches, most):
     before = []
 

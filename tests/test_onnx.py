@@ -17,6 +17,7 @@ from hpsearch.data.features import learn_feature
 from hpsearch.data.reading.sources import read_table
 from hpsearch.data.robust import learn_robust
 from hpsearch.data.target import Target
+from hpsearch.engine.rules import ACTIVATIONS
 from hpsearch.model import raw
 from hpsearch.model.ensemble import save_onnx
 from hpsearch.model.nodes import ML, add_nodes
@@ -203,6 +204,26 @@ def test_the_strong_space_predicts_numbers_alike_whatever_the_columns_are_called
     model = hpsearch.run(table, target="y", param=["epochs=3"], **TINY).model
     assert {"levels", "sines.mix", "linear.weight"} <= model.members[0].weights.keys()
     assert assert_predicts_alike(model, later_rows().rename(columns=names)) == ["output_"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "loss"),
+    [("regression", loss) for loss in ("mse", "msle", "poisson")]
+    + [(kind, None) for kind in ("binary", "multiclass", "multilabel", "multitarget")],
+)
+def test_unlike_mlps_are_averaged_alike_without_being_traced(kind, loss, monkeypatch):
+    monkeypatch.delattr("torch.onnx.export")
+    table = table_for(kind)
+    if loss:
+        table[TARGETS[kind]] = table[TARGETS[kind]].abs()
+    space = {"activation": list(ACTIVATIONS), "depth": [0, 2], "units": 5, "epochs": 2}
+    space |= {"lr": 0.05, "optimizer": "adam"}
+    options = {"sampler": "grid", "folds": 2, "finalists": 8, "holdout": 0, "loss": loss}
+    model = hpsearch.run(table, target=TARGETS[kind], space=space, **options).model
+    assert {m.config.activation for m in model.members if m.config.depth} == set(ACTIVATIONS)
+    shares = enumerate(model.members, 1)
+    model = replace(model, members=tuple(replace(m, share=share) for share, m in shares))
+    assert_predicts_alike(model, table_for(kind, seed=1))
 
 
 def test_a_model_of_format_1_gives_labels_under_its_threshold():

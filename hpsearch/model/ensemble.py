@@ -17,6 +17,8 @@ from hpsearch.engine.rules import unlinked
 from hpsearch.model.file import description
 from hpsearch.model.model import Model
 
+log = logging.getLogger(__name__)
+
 
 class Ensemble(nn.Module):
     """Encoded rows (rows, inputs) to (rows, outputs), as `Model.outputs` does."""
@@ -58,8 +60,14 @@ def save_onnx(model: Model, path: Path, raw: bool = False) -> None:
     """A `raw` graph takes the table's columns in place of encoded rows."""
     if not find_spec("onnxscript"):
         raise missing_extra("ONNX export", "onnx")
-    from hpsearch.model.onnx_file import OPSET, RAW_OPSET, write
+    from hpsearch.model.onnx_file import OPSET, RAW_OPSET, of_mlps, write
 
+    graph_of = of_mlps if all(m.config.network == "mlp" for m in model.members) else _traced
+    write(graph_of(model, RAW_OPSET if raw else OPSET), model, path, raw)
+
+
+def _traced(model: Model, opset: int) -> Any:
+    log.info("Tracing the networks with PyTorch, which takes some seconds.")
     logger = logging.getLogger("torch.onnx")
     level = logger.level
     logger.setLevel(logging.ERROR)  # it warns of absent packages that these networks do not use
@@ -69,13 +77,13 @@ def save_onnx(model: Model, path: Path, raw: bool = False) -> None:
                 _program(model),
                 input_names=["x"],
                 output_names=["output"],
-                opset_version=RAW_OPSET if raw else OPSET,
+                opset_version=opset,
                 verbose=False,
             )
     finally:
         logger.setLevel(level)
     assert program
-    write(program.model, model, path, raw)
+    return program.model
 
 
 def _program(model: Model) -> Any:

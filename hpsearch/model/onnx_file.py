@@ -10,6 +10,7 @@ from onnxscript import ir
 
 from hpsearch.core.errors import listing
 from hpsearch.data.column import NUMBER
+from hpsearch.model import onnx_networks
 from hpsearch.model.file import description
 from hpsearch.model.model import Model
 from hpsearch.model.nodes import ML, Tensor, add_nodes, take
@@ -22,8 +23,18 @@ _IR_VERSIONS = {OPSET: 8, RAW_OPSET: 9}
 log = logging.getLogger(__name__)
 
 
+def of_mlps(model: Model, opset: int) -> ir.Model:
+    """From encoded rows to `Model.outputs`."""
+    roles, count = model.sizes
+    x = Tensor(ir.Value()).declared("x", np.float32, [ROWS, roles.inputs])
+    output = onnx_networks.outputs(model, x).declared("output", np.float32, [ROWS, count]).value
+    graph = ir.Graph([x.value], [output], nodes=[], opset_imports={"": opset}, name="hpsearch")
+    add_nodes(graph, [output])
+    return ir.Model(graph, ir_version=_IR_VERSIONS[opset], producer_name="hpsearch")
+
+
 def write(networks: ir.Model, model: Model, path: Path, raw: bool) -> None:
-    """`networks` is `model.to_torch()` as PyTorch exported it, and is changed."""
+    """`networks` goes from encoded rows to `Model.outputs`, and is changed."""
     networks.ir_version = _IR_VERSIONS[networks.opset_imports[""]]
     networks.metadata_props["hpsearch"] = json.dumps(description(model))
     for node in networks.graph.all_nodes():

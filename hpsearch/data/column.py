@@ -40,7 +40,8 @@ class Column:
 
     @cached_property
     def present(self) -> Array:
-        return self.values[~np.isnan(self.values)]
+        missing = np.isnan(self.values)
+        return self.values[~missing] if missing.any() else self.values
 
     @cached_property
     def tally(self) -> tuple[Array, Array]:

@@ -18,7 +18,7 @@ from hpsearch.data.column import Column
 from hpsearch.data.encoding import Encoding, feature_from
 from hpsearch.data.features import encode
 from hpsearch.data.inventory import Inventory
-from hpsearch.data.splits import Rows, make_splits, row_hashes
+from hpsearch.data.splits import Rows, count_units, make_splits, row_hashes
 
 _TARGET_BINS = 10
 
@@ -80,7 +80,7 @@ class Dataset:
         roles = encoding.roles
         width = len(roles.dense) + roles.learned_inputs(sines=1)
         usual = presets.defaults(settings.space, len(x), width)._replace(**schedule or {})
-        folds = settings.folds or min(usual.folds, len(np.unique(rows.units)))
+        folds = settings.folds or min(usual.folds, count_units(rows.units))
         scale = np.array(target.scale or [1.0] * target.outputs)
         splits = make_splits(rows, folds, settings.seed)
         weights = None if rows.weights is None else _around_one(rows.weights)

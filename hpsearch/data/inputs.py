@@ -156,7 +156,7 @@ def _features(
 ) -> tuple[Feature, ...]:
     if not as_signal and settings.space == STRONG:
         y = target.scaled(target.truth(targets))
-        return tuple(learn_robust(column, y, with_raw=target.is_numeric) for column in columns)
+        return tuple(learn_robust(column, y, target.is_numeric, len(columns)) for column in columns)
     if not as_signal:
         return tuple(map(learn_feature, columns))
     if others := [column.name for column in columns if column.kind != NUMBER]:

@@ -16,7 +16,8 @@ SOFT_BOUND = 5.0  # deviations
 _KNOTS = 32  # of the curve from a number to its rank
 _MOST_ONE_HOT = 32
 _LEAST_ROWS = 2  # of a level that gets a vector
-_SURE = 4  # standard errors
+_SURE, _SURE_AMONG_MANY = 4, 6  # standard errors
+_MANY_COLUMNS = 150
 _TELLING = 0.3  # the variance of the values' own effects, over that of rows with one value
 _MOST_OUTPUTS = 20
 
@@ -36,7 +37,7 @@ class RobustNumber(Feature):
     codes: tuple[float, ...]  # if its values act as a category's levels, those that get a vector
 
     @classmethod
-    def learn(cls, column: Column, y: Array, with_raw: bool) -> "RobustNumber":
+    def learn(cls, column: Column, is_coded: bool, with_raw: bool) -> "RobustNumber":
         plain, (values, counts) = Number.learn(column, may_squash=False), column.tally
         low, high = np.quantile(column.present, [0.25, 0.75])
         squashed = plain.squashed(column.present, 2 * float(high - low or column.present.std()))
@@ -44,7 +45,7 @@ class RobustNumber(Feature):
         ranks /= np.sqrt(np.average(ranks**2, weights=counts))
         at = np.unique(np.linspace(0, len(values) - 1, _KNOTS).round().astype(int))
         raw = replace(plain, flagged=False) if with_raw else None
-        codes = values[(counts >= _LEAST_ROWS) & acts_as_category(column, y)]
+        codes = values[(counts >= _LEAST_ROWS) & is_coded]
         curve = tuple(values[at].tolist()), tuple(ranks[at].tolist())
         return cls(column.name, squashed, *curve, raw, tuple(codes.tolist()))
 
@@ -139,8 +140,8 @@ def _looked_up(count: int) -> Treatment:
     return Treatment(words, "Learned a vector for each repeated value of")
 
 
-def learn_robust(column: Column, y: Array, with_raw: bool) -> Feature:
-    """`y` is the targets as networks see them, (rows, outputs)."""
+def learn_robust(column: Column, y: Array, with_raw: bool, columns: int = 1) -> Feature:
+    """`y` is the targets as networks see them, (rows, outputs). The table has so many `columns`."""
     distinct, counts = column.tally
     if column.kind == DATE:
         return EmbeddedDate(**vars(Date.learn(column)))
@@ -148,12 +149,12 @@ def learn_robust(column: Column, y: Array, with_raw: bool) -> Feature:
         is_large = (counts >= _LEAST_ROWS).sum() > _MOST_ONE_HOT
         return Lookup.learn(column) if is_large else CentredCategory.learn(column)
     if len(distinct) > 2:
-        return RobustNumber.learn(column, y, with_raw)
+        return RobustNumber.learn(column, acts_as_category(column, y, columns), with_raw)
     plain = Number.learn(column, may_squash=False)  # standardised, a rare 1 would be huge
     return replace(plain, deviation=(plain.high - plain.low) / 2 or 1.0)
 
 
-def acts_as_category(column: Column, y: Array) -> bool:
+def acts_as_category(column: Column, y: Array, columns: int) -> bool:
     """Whether rows that share a value are much more alike than rows with neighbouring values.
 
     That is so of a shop's number or a route's length, and no smooth function can learn it.
@@ -162,13 +163,16 @@ def acts_as_category(column: Column, y: Array) -> bool:
     count = len(column.present)
     if len(values) <= _MOST_ONE_HOT or counts[counts >= _LEAST_ROWS].sum() < count / 2:
         return False
-    y = y[~np.isnan(column.values), :_MOST_OUTPUTS].astype(np.float64)
-    groups = np.searchsorted(values, column.present)
-    means = np.stack([np.bincount(groups, each) for each in y.T], axis=1) / counts[:, None]
-    within = np.square(y - means[groups]).sum() / (count - len(values))
+    by_value = np.argsort(column.values)[:count]  # NaN sorts last
+    y = y[:, :_MOST_OUTPUTS].take(by_value, axis=0).astype(np.float64)
+    means = np.add.reduceat(y, counts.cumsum() - counts) / counts[:, None]
+    within = np.square(y - means.repeat(counts, axis=0)).sum() / (count - len(values))
     # If only noise parts neighbours, each of these is `within` on average.
     noise = 1 / counts[1:] + 1 / counts[:-1]
     steps = np.square(np.diff(means, axis=0)).sum(axis=1) / noise
     excess = steps.mean() - within
     is_real = excess > _SURE * steps.std() / np.sqrt(len(steps))
+    if columns > _MANY_COLUMNS:  # among which some have a lucky `within`, too
+        luck = within * np.sqrt(3 / len(steps) + 2 / (count - len(values)))
+        is_real &= excess > _SURE_AMONG_MANY * luck
     return bool(is_real and excess / np.mean(2 / noise) > _TELLING * within)

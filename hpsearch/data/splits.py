@@ -44,6 +44,10 @@ class Rows:
         return earlier
 
 
+def count_units(units: Array) -> int:
+    return int(np.count_nonzero(np.bincount(units)))
+
+
 def hold_back(rows: Rows, share: float, seed: int) -> Array:
     """A mask of the test rows: the latest, or a stratified sample."""
     if rows.times is not None:
@@ -63,7 +67,7 @@ def make_splits(rows: Rows, folds: int, seed: int) -> tuple[Split, ...]:
     that ignore it, between which the model learns from every row up to the latest.
     """
     count = folds if folds > 1 and rows.times is None else _SINGLE_SPLIT_PARTS
-    distinct = len(np.unique(rows.units))
+    distinct = count_units(rows.units)
     if distinct < (max(2, folds) if rows.times is None else 2):
         raise InputError(
             f"too few tuning rows or groups ({distinct}) for --folds {folds}; "
@@ -91,7 +95,7 @@ def _cut(rows: Rows, progress: Array, share: float) -> float:
     """The progress nearest to `share` at which rows can be parted. Equal times stay together."""
     places = np.unique(progress)[1:]
     if not len(places):
-        if len(np.unique(rows.units)) < len(progress):
+        if count_units(rows.units) < len(progress):
             raise _conflict()
         raise InputError(
             "has too few distinct times for --order-by, which needs three: one each to train, "

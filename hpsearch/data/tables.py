@@ -16,7 +16,7 @@ from hpsearch.data.column import Column
 from hpsearch.data.dataset import Dataset, Remarks, comparable
 from hpsearch.data.encoding import Encoding
 from hpsearch.data.selection import Selection, select
-from hpsearch.data.splits import Rows, hold_back, joined, row_hashes, twin_units
+from hpsearch.data.splits import Rows, count_units, hold_back, joined, row_hashes, twin_units
 from hpsearch.data.target import NUMERIC_KINDS, infer_kind
 
 
@@ -52,7 +52,7 @@ def load_table(
 def _rows(table: Selection, kind: str, as_signal: bool, remarks: Remarks) -> Rows:
     count, telling = len(table), inputs.descriptive(table, as_signal)
     units = twin_units(telling) if telling and table.times is None else np.arange(count)
-    if repeats := count - len(np.unique(units)):
+    if repeats := count - count_units(units):
         remarks.notes.append(
             f"{repeats:,} rows repeat another's inputs, and stay on its side of each split."
         )

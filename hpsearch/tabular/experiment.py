@@ -1,6 +1,7 @@
 """A study of networks on a table: its checks, its pool, and the model that it ends with."""
 
 import logging
+import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -32,6 +33,7 @@ from hpsearch.tabular.objective import open_networks
 from hpsearch.tabular.verdict import with_threshold
 
 _WAITING_SECONDS = 0.2  # between looks at whether another process has made the model
+_SPINS, _FEW_SPINS = "GOMP_SPINCOUNT", "2000"
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +92,7 @@ class _ModelMaking(Conclusion):
         self._count = experiment.dataset.usual.finalists if given is None else given
         self._finalists = Finalists(pool, history, experiment.dataset, self._count)
         # If nothing has to be trained again, scikit-learn can load only while the search runs.
-        self._loading = Thread(target=import_module, args=["hpsearch.tabular.baselines"])
+        self._loading = Thread(target=_load_baselines)
 
     def consider(self, result: Result) -> None:
         self._finalists.consider(result)
@@ -118,6 +120,7 @@ class _ModelMaking(Conclusion):
         if self._loading.ident:
             self._loading.join()
         # scikit-learn loads, and fits the baselines, while the finalists train.
+        _load_baselines()
         from hpsearch.tabular.assembly import assemble
         from hpsearch.tabular.baselines import fit_baselines
 
@@ -130,6 +133,21 @@ class _ModelMaking(Conclusion):
             model = thresholded(model, ledger.study, rule)
         finally:  # a rule that cannot be followed must not cost the model
             ledger.store_model(model)
+
+
+def _load_baselines() -> None:
+    """OpenMP reads, as scikit-learn loads it, how long its threads spin while they wait.
+
+    By default that is so long that boosting takes many times its time if a core has other work.
+    """
+    is_chosen = _SPINS in os.environ or "OMP_WAIT_POLICY" in os.environ
+    if not is_chosen:
+        os.environ[_SPINS] = _FEW_SPINS
+    try:
+        import_module("hpsearch.tabular.baselines")
+    finally:
+        if not is_chosen:
+            os.environ.pop(_SPINS, None)
 
 
 def thresholded(model: StoredModel, study: Study, rule: str | None) -> StoredModel:

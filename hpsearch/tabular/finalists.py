@@ -37,11 +37,10 @@ class Finalist:
     def of(cls, trial: NetworkTrial, result: Result, dataset: Dataset, build: Build | None) -> Self:
         """From a result that kept its networks."""
         problem, members, parts = dataset.problem, _members(trial, result.kept), []
-        with threadpool_limits(1):  # the rounding must not depend on the cores
-            for fold, member in zip(trial.folds, members, strict=True):
-                rows, own = problem.splits[fold].valid, name_of(build) if build else None
-                model = Model(dataset.encoding, (member,), network=own, build=build)
-                parts.append((rows, model.outputs(problem.x[rows]), 1.0))
+        for fold, member in zip(trial.folds, members, strict=True):
+            rows, own = problem.splits[fold].valid, name_of(build) if build else None
+            model = Model(dataset.encoding, (member,), network=own, build=build)
+            parts.append((rows, model.outputs(problem.x[rows]), 1.0))
         return cls(trial, result, result.kept, members, *_mean_by_row(parts))
 
     @property
@@ -83,7 +82,8 @@ class Finalists:
         trials, futures = zip(*self._running.values(), strict=True)
         results = _results(futures)
         pairs = zip(trials, results, strict=True)
-        finalists = [Finalist.of(trial, r, self._dataset, build) for trial, r in pairs if r.kept]
+        with threadpool_limits(1):  # the rounding must not depend on the cores
+            finalists = [Finalist.of(t, r, self._dataset, build) for t, r in pairs if r.kept]
         if finalists and self._spec.keeps_networks:
             criterion, rows = Criterion.of(self._spec, self._dataset), finalists[0].rows
             weights = criterion.shares(rows, [each.outputs for each in finalists])

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from hpsearch.core.errors import SearchError
 from hpsearch.core.network_spec import NetworkSpec, NetworkTrial
@@ -40,7 +41,8 @@ def single_network(
     costs = threshold.get("costs") if threshold else None
     encoding = dataset.encoding.judged_by(metric=spec.metric, costs=tuple(costs or ()))
     model = Model(encoding, members, 0.5, spec.network, table, build)
-    folds = Finalist.of(trial, result, dataset, build)
+    with threadpool_limits(1):  # the rounding must not depend on the cores
+        folds = Finalist.of(trial, result, dataset, build)
     if threshold:
         cuts = Criterion.of(spec, dataset).predictions(folds.rows, folds.outputs).cuts
         cuts.require(threshold["rule"])

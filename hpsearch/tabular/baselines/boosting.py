@@ -1,7 +1,7 @@
 """The boosting baseline: scikit-learn's histogram boosting, averaged over tree sizes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from hpsearch.core.problem import Array, Split
-from hpsearch.tabular.baselines.table import Fit, Levels, Table, deviances, thinned
+from hpsearch.tabular.baselines.table import Fit, Levels, Numbers, Table, deviances, thinned
 
 _MOST_NATIVE_LEVELS = 255  # scikit-learn's limit
 _FEW_LEVELS = 24  # a column with more is also given as each level's count and mean target
@@ -63,6 +63,8 @@ def fit_boosting(table: Table, seed: int) -> Fit:
     (rows, outputs), columns = table.truth.shape, len(table.numbers) + len(table.categories)
     work = ((rows + _BIN_ROWS) * columns + _TREE_CELLS) * outputs
     sizes = next(sizes for most, sizes in _SIZES if work <= most)
+    if table.row_weights is not None:
+        table = replace(table, numbers=[Numbers(name, *_binned(*v)) for name, *v in table.numbers])
     pieces = 1 if table.loss.family == "cross_entropy" else outputs
     pairs = list(zip(np.hsplit(table.truth, pieces), np.split(table.constant, pieces), strict=True))
     total = np.zeros((table.test_rows, outputs))
@@ -133,8 +135,6 @@ class _Member:
         columns = [each for each in self._columns(train) if _varies(each[0][train])]
         if not columns or not np.ptp(y[train]):
             return None
-        if self.table.row_weights is not None:
-            columns = [_binned(*each) for each in columns]
         tuning, test, is_category = zip(*columns, strict=True)
         model = self._model(len(train), rounds).set_params(
             categorical_features=list(is_category), early_stopping=len(valid) > 0
@@ -216,9 +216,11 @@ class _Member:
             if len(column.labels) <= _FEW_LEVELS:
                 continue
             counts = np.bincount(column.tuning, minlength=len(column.labels) + 1)
-            yield counts[column.tuning] - 1, counts[column.test], False  # of the other rows
+            made = [(counts[column.tuning] - 1, counts[column.test])]  # of the other rows
             for output in np.argsort(-self.constant, kind="stable")[:_MOST_MEANS]:
-                yield *self._encoded(column, self.truth[:, output], train), False
+                made.append(self._encoded(column, self.truth[:, output], train))
+            for pair in made:
+                yield *(pair if self.table.row_weights is None else _binned(*pair)), False
 
     def _encoded(self, column: Levels, y: Array, train: Array) -> tuple[Array, Array]:
         """Each level's mean of `y`. No row's own target, or its group's, is in its mean."""
@@ -256,14 +258,14 @@ def _varies(values: Array) -> bool:
     return not gaps.all() and bool(gaps.any() or np.ptp(values))
 
 
-def _binned(tuning: Array, test: Array, is_category: bool) -> tuple[Array, Array, bool]:
+def _binned(tuning: Array, test: Array) -> tuple[Array, Array]:
     """Given row weights, scikit-learn would sort a column of many values once for each bin."""
-    known = tuning[~np.isnan(tuning)]
-    if is_category or len(np.unique(known)) <= _MOST_NATIVE_LEVELS:
-        return tuning, test, is_category
-    edges = np.quantile(known, np.arange(1, _MOST_NATIVE_LEVELS) / _MOST_NATIVE_LEVELS)
+    known = np.sort(tuning[~np.isnan(tuning)])
+    if np.count_nonzero(np.diff(known)) < _MOST_NATIVE_LEVELS:
+        return tuning, test
+    edges = known[np.arange(1, _MOST_NATIVE_LEVELS) * (len(known) - 1) // _MOST_NATIVE_LEVELS]
     tuning, test = (np.where(np.isnan(v), v, np.searchsorted(edges, v)) for v in (tuning, test))
-    return tuning, test, False
+    return tuning, test
 
 
 def _matrix(columns: tuple[Array, ...], rows: Array | slice) -> Array:

@@ -136,10 +136,13 @@ def _scored(loss: Loss, raw: Array, y: Array) -> tuple[Array, Array]:
         mean, power = predicted(loss, raw), loss.parameter or 1
         return deviances(loss, y, mean)[:, None] / 2, (mean - y) * mean ** (1 - power)
     if loss.family == "cross_entropy":
-        raw = raw - raw.max(axis=1, keepdims=True)
-        odds = np.exp(raw)
+        odds = raw - raw.max(axis=1, keepdims=True)  # changed in place, as it may be large
+        own = np.einsum("ij,ij->i", odds, y)[:, None]
+        np.exp(odds, out=odds)
         total = odds.sum(axis=1, keepdims=True)
-        return np.log(total) - np.einsum("ij,ij->i", raw, y)[:, None], odds / total - y
+        odds /= total
+        odds -= y
+        return np.log(total) - own, odds
     ramp, chances = _softplus(raw)
     return ramp - raw * y, chances - y
 

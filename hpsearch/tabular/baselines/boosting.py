@@ -219,8 +219,9 @@ class _Member:
             made = [(counts[column.tuning] - 1, counts[column.test])]  # of the other rows
             for output in np.argsort(-self.constant, kind="stable")[:_MOST_MEANS]:
                 made.append(self._encoded(column, self.truth[:, output], train))
-            for pair in made:
-                yield *(pair if self.table.row_weights is None else _binned(*pair)), False
+            if self.table.row_weights is not None:
+                made = [_binned(*pair) for pair in made]
+            yield from ((tuning, test, False) for tuning, test in made)
 
     def _encoded(self, column: Levels, y: Array, train: Array) -> tuple[Array, Array]:
         """Each level's mean of `y`. No row's own target, or its group's, is in its mean."""

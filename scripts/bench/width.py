@@ -1,6 +1,6 @@
 """Every command on small, long and wide tables, made up for the purpose.
 
-python -m scripts.bench.width sizes formats commands python
+python -m scripts.bench.width sizes features formats commands python
 """
 
 import sys
@@ -26,7 +26,8 @@ def made_up(rows, columns, classes=2):
 
 def sizes():
     rows = [["the default run", "read, s", "run, s", "MB", "predict all, s", "MB"]]
-    for shape in ((100_000, 50, 2), (1_000_000, 50, 2), (5000, 2000, 2), (20_000, 20, 26)):
+    shapes = [(100_000, 50, 2), (1_000_000, 50, 2), (400, 2000, 2), (5000, 2000, 2)]
+    for shape in (*shapes, (20_000, 20, 26), (20_000, 20, 260)):
         with scratch() as folder:
             made_up(*shape).write_csv(folder / "a.csv")
             study = ["a.csv", "--target=y"]
@@ -36,6 +37,52 @@ def sizes():
         figures = [figure for run in runs for figure in (run.seconds, run.megabytes)]
         rows.append(["{:,} × {:,}, {} classes".format(*shape), reading.seconds, *figures])
     show(*rows)
+
+
+def with_extras(rows):
+    """Beside `made_up`'s columns: a count and three labels to predict, a weight, a shop, a day."""
+    rng, frame = np.random.default_rng(1), made_up(rows, 20)
+    x = frame[:, :4].to_numpy()
+    return frame.with_columns(
+        count=rng.poisson(np.exp(np.tanh(x[:, 0] * x[:, 1]) + x[:, 2] / 2)),
+        weight=rng.gamma(2, size=rows).round(3),
+        shop="shop " + pl.Series(rng.integers(rows // 10, size=rows)).cast(pl.String),
+        day=np.datetime64("2020-01-01") + rng.integers(1500, size=rows),
+        **{f"label{i}": (x[:, i] + rng.logistic(size=rows) > 1).astype(int) for i in range(3)},
+    )
+
+
+def features():
+    """Each option beside a plain run, and then what is done with the models."""
+    runs = {
+        "plain": "--target=y",
+        "auc": "--target=y --metric=auc",
+        "cost": "--target=y --metric=cost --threshold=cost=1:5",
+        "weight": "--target=y --weight=weight",
+        "group": "--target=y --group=shop",
+        "ordered": "--target=y --order-by=day",
+        "labels": "--target=label0,label1,label2",
+        "amount": "--target=count --loss=mse",
+        "poisson": "--target=count --loss=poisson",
+    }
+    lines = [f"run a.csv --study={name} {options}" for name, options in runs.items()]
+    lines += [
+        "run a.csv --study=plain --target=y",  # finished already
+        "threshold plain recall=0.9",
+        "predict amount a.csv -o out.csv",
+        "predict amount a.csv -o out.csv --interval=0.9 --keep=shop",
+        "evaluate plain a.csv",
+        "export plain -o m.onnx --raw",
+        "export plain -o m.safetensors --trial=0",
+        "report plain",
+        "list",
+    ]
+    seconds = []
+    for rows in (2000, 50_000):
+        with scratch() as folder:
+            with_extras(rows).write_csv(folder / "a.csv")
+            seconds.append([timed([HPSEARCH, *line.split()], folder).seconds for line in lines])
+    show(["seconds", "2,000 rows", "50,000"], *map(list, zip(lines, *seconds, strict=True)))
 
 
 def formats(rows=20_000):
@@ -83,10 +130,11 @@ def python():
     for rows in (1000, 100_000):
         frame = many[:rows]
         with scratch() as folder:
-            lap("run", hpsearch.run, frame, target="y", storage=folder / "a.db")
-            model = lap("load", hpsearch.load, "table-tpe", storage=folder / "a.db")
+            lap("run", hpsearch.run, frame, target="y", study="a", storage=folder / "a.db")
+            model = lap("load", hpsearch.load, "a", storage=folder / "a.db")
         lap("predict 100,000 rows", model.predict, many)
         lap("predict one row", model.predict, many[:1])
+        lap("predict one dict", model.predict, many.iloc[0].to_dict())
         laps.setdefault("networks", []).append(len(model.members))
         classifier = hpsearch.TunedMLPClassifier()
         lap("TunedMLPClassifier.fit", classifier.fit, frame.drop(columns="y"), frame["y"])
@@ -95,6 +143,6 @@ def python():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (sizes, formats, commands, python)}
+    parts = {part.__name__: part for part in (sizes, features, formats, commands, python)}
     for name in sys.argv[1:] or parts:
         parts[name]()

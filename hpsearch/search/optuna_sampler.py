@@ -7,7 +7,7 @@ import math
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import Any
+from typing import Any, Self
 
 import optuna
 from optuna._gp.thread_limiting import limit_threads_in_optimization
@@ -120,6 +120,26 @@ def _log_ranks(scores: Sequence[float]) -> list[float]:
     return [math.log(ordered.index(score) + 3) for score in scores]
 
 
+class _Shared:
+    """One object serves every trial. Optuna would otherwise compare and copy it for each."""
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    __hash__ = object.__hash__
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+class _Floats(_Shared, FloatDistribution):
+    pass
+
+
+class _Categories(_Shared, CategoricalDistribution):
+    pass
+
+
 # Listed values go to Optuna as their index, so that listed numbers keep their order. Whole numbers
 # go as floats, to be rounded on the way back, which is faster for both samplers.
 
@@ -127,10 +147,10 @@ def _log_ranks(scores: Sequence[float]) -> list[float]:
 def _distribution(dimension: Dimension) -> BaseDistribution:
     if isinstance(dimension, Range):
         margin = dimension.margin
-        return FloatDistribution(dimension.low - margin, dimension.high + margin, dimension.log)
+        return _Floats(dimension.low - margin, dimension.high + margin, dimension.log)
     if dimension.ordered:
-        return FloatDistribution(-0.5, len(dimension.values) - 0.5)
-    return CategoricalDistribution(range(len(dimension.values)))
+        return _Floats(-0.5, len(dimension.values) - 0.5)
+    return _Categories(range(len(dimension.values)))
 
 
 def _to_optuna(dimension: Dimension, value: Value) -> Value:

@@ -23,10 +23,10 @@ def _tile(height: int, vectors: int) -> Any:
         a, b, c = (Matrix(context, builder, signature.args[n], arguments[n]) for n in range(3))
         top, left, end, inner, add = arguments[3:]
         # Past the last row, a tile repeats that row: it stores the same values twice.
-        last = builder.sub(end, INDEX(1))
-        wanted = [builder.add(top, INDEX(i)) for i in range(height)]
-        rows = [builder.select(builder.icmp_signed("<", r, last), r, last) for r in wanted]
+        rows = _capped(builder, [builder.add(top, INDEX(i)) for i in range(height)], end, 1)
         columns = [builder.add(left, INDEX(j * LANES)) for j in range(vectors)]
+        if height == 1:  # and a tile of one row repeats its last vector
+            columns = _capped(builder, columns, c.columns, LANES)
         sums = [[Total(builder) for _ in columns] for _ in rows]
         cells = [(r, n, sums[i][j]) for i, r in enumerate(rows) for j, n in enumerate(columns)]
         with builder.if_then(add):
@@ -50,8 +50,14 @@ def _tile(height: int, vectors: int) -> Any:
     return tile
 
 
+def _capped(builder: Any, starts: list[Any], end: Any, size: int) -> list[Any]:
+    """Each moved back, if need be, so that `size` cells from it lie before `end`."""
+    last = builder.sub(end, INDEX(size))
+    return [builder.select(builder.icmp_signed("<", each, last), each, last) for each in starts]
+
+
 # Twelve sums hide the latency of two multiply-add units, and fit sixteen registers.
-_tile_4x3, _tile_6x2, _tile_8x1 = _tile(4, 3), _tile(6, 2), _tile(8, 1)
+_tile_4x3, _tile_6x2, _tile_8x1, _tile_1x8 = _tile(4, 3), _tile(6, 2), _tile(8, 1), _tile(1, 8)
 
 
 @kernel
@@ -63,7 +69,10 @@ def multiply(a: Any, b: Any, c: Any, rows: int, inner: int, add: bool) -> None:
     left = 0
     while left < c.shape[1]:
         vectors = (c.shape[1] - left) // LANES
-        if vectors == 1:
+        if rows == 1:  # a single output, for which a taller tile would do everything four times
+            _tile_1x8(a, b, c, 0, left, rows, inner, add)
+            left += 8 * LANES
+        elif vectors == 1:
             for top in range(0, rows, 8):
                 _tile_8x1(a, b, c, top, left, rows, inner, add)
             left += LANES

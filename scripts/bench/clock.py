@@ -4,6 +4,7 @@ python -m scripts.bench.clock boston iris --seeds 10 --plot clock.html
 """
 
 import argparse
+import os
 import sys
 import time
 from datetime import UTC
@@ -19,6 +20,13 @@ from scripts.bench.common import experiment_of, run_command, scratch, show, time
 
 SAMPLERS = ("tpe", "random", "grid", "gp")
 PEERS = ("optuna", "sklearn")
+WITHOUT_AVX512 = {
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+}
 
 
 class Run(NamedTuple):
@@ -34,7 +42,7 @@ def race(entrant, name, seed):
         if entrant in PEERS:
             save_for_peers(name, seed, folder / "data.npz")
             script = Path(__file__).with_name(f"peer_{entrant}.py")
-            command = [sys.executable, script, "data.npz", seed]
+            command = [sys.executable, "-E", script, "data.npz", seed]  # without our PYTHONPATH
         else:
             command = run_command(
                 name, sampler=entrant, seed=seed, space="core", trials=100, finalists=0
@@ -97,6 +105,12 @@ def plot(results, path):
     figure.write_html(path)
 
 
+def imitate_avx2():
+    """For every command from now on. The caches and the clock remain this processor's."""
+    folders = [str(Path(__file__).with_name("avx2")), os.environ.get("PYTHONPATH")]
+    os.environ.update(WITHOUT_AVX512, PYTHONPATH=os.pathsep.join(filter(None, folders)))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="+", help="tasks, or files under $HPSEARCH_DATA/tables")
@@ -104,7 +118,10 @@ def main():
     parser.add_argument("--other-seeds", type=int, default=3, help="for the other entrants")
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--plot", type=Path, help="an HTML file to write")
+    parser.add_argument("--avx2", action="store_true", help="let no entrant use AVX-512")
     arguments, results = parser.parse_args(), {}
+    if arguments.avx2:
+        imitate_avx2()
     timed(run_command("iris", trials=1, finalists=0))  # compiles, if need be
     for name in arguments.names:
         runs = results[name] = {}

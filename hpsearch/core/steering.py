@@ -39,6 +39,10 @@ class Steering:
     gp_rank_offset: float = 2  # before the logarithm. With less, the best few stand out more
     gp_pessimism: float = 1  # about places far from any result, in standard deviations
     gp_pruned_share: float = 0.25  # of the complete trials, which a pruned one cannot rank above
+    # Whether the GP tries to beat its estimate of the best result, not the result itself. Where a
+    # loss is partly luck, only the places of which it knows nothing might beat the luckiest.
+    gp_smooths: bool = False
+    gp_thrift: float = 0  # an expected gain is divided by size over the leaders', to this power
     widest_window: int = 32  # TPE degrades with more proposals in flight
 
     def penalized(self, loss: float, parameters: int) -> float:

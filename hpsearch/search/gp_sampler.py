@@ -9,8 +9,6 @@ from functools import partial
 
 import numpy as np
 from scipy.special import ndtr
-from sklearn import config_context
-from sklearn.gaussian_process.kernels import Kernel
 from threadpoolctl import ThreadpoolController
 
 from hpsearch.core.dimensions import Params
@@ -18,7 +16,7 @@ from hpsearch.core.problem import Array
 from hpsearch.core.trial import front
 from hpsearch.search.coordinates import Coordinates
 from hpsearch.search.history import History
-from hpsearch.search.surrogate import Surrogate, fitted_kernel, warped
+from hpsearch.search.surrogate import Kernel, Surrogate, fitted_kernel, warped
 
 _PARENTS = 5  # the best points, around which candidates are drawn
 _REACHES = (0.3, 0.1, 0.03)  # of each round of candidates, as shares of a dimension
@@ -39,7 +37,7 @@ class GpSampler:
         if (space := self._history.space(number)) is not self._coordinates.space:
             self._coordinates, self._positions, self._kernels = Coordinates(space), {}, {}
         # More threads would be slower at this size, and would round differently.
-        with self._threads.limit(limits=1, user_api="blas"), config_context(assume_finite=True):
+        with self._threads.limit(limits=1, user_api="blas"):
             candidates = self._ranked(number, rng)
         return map(self._coordinates.point, candidates)
 
@@ -51,15 +49,18 @@ class GpSampler:
         running = [coordinates.positions(history.point(n)) for n in range(visible, number)]
         known, pending = map(columns_of, (positions, np.reshape(running, (-1, positions.shape[1]))))
         models = [Surrogate(k, known, t, pending) for k, t in zip(kernels, targets.T, strict=True)]
-        improvement = _improvement(models, rng)
+        smooths = self._steering.gp_smooths
+        reached = np.transpose([model.means if smooths else model.targets for model in models])
+        improvement, leaders = _improvement(models, reached, rng), _leaders(targets)
+        cost = self._cost(visible, known, leaders)
         tried = {row.tobytes() for row in np.vstack([known, pending]).round(9)}
 
         def score(candidates: Array) -> Array:
             columns = columns_of(candidates)
             is_tried = [row.tobytes() in tried for row in columns.round(9)]
-            return np.where(is_tried, -1, improvement(columns))
+            return np.where(is_tried, -1, improvement(columns) / cost(columns))
 
-        return self._search(score, positions[_leaders(targets)], rng)
+        return self._search(score, positions[leaders], rng)
 
     def _search(
         self, score: Callable[[Array], Array], parents: Array, rng: np.random.Generator
@@ -77,11 +78,26 @@ class GpSampler:
             parents = found[order[:_PARENTS]]
         return found[order[: self._steering.gp_candidates // 8]]
 
+    def _cost(self, visible: int, known: Array, leaders: Array) -> Callable[[Array], Array]:
+        """1 up to the size of the leading networks, by a linear fit to the logarithms of sizes.
+
+        A GP is drawn to the corners of its space, and the largest networks outlast all the rest.
+        """
+        sizes = np.array([self._history.sizes[n] for n in self._shown(visible)])
+        logs = self._steering.gp_thrift * np.log1p(sizes / self._steering.free_parameters)
+        slopes = np.linalg.lstsq(known - known.mean(axis=0), logs, rcond=1e-3)[0]
+        usual = known[leaders].mean(axis=0)
+        return lambda columns: np.exp(np.maximum((columns - usual) @ slopes, 0))
+
+    def _shown(self, visible: int) -> list[int]:
+        """The trials that the GP learns from."""
+        kept = self._steering.gp_history
+        cut = visible - visible % kept
+        return [*self._history.selection(cut, kept), *range(cut, visible)]
+
     def _results(self, visible: int) -> tuple[Array, Array, Callable[[Array], Array]]:
         """Positions, targets by trial and then goal, and the way from positions to columns."""
-        history, coordinates, kept = self._history, self._coordinates, self._steering.gp_history
-        cut = visible - visible % kept
-        numbers = [*history.selection(cut, kept), *range(cut, visible)]
+        history, coordinates, numbers = self._history, self._coordinates, self._shown(visible)
         self._positions = {
             n: self._positions.get(n) or coordinates.positions(history.used(n)) for n in numbers
         }
@@ -122,9 +138,10 @@ def _near(parents: Array, reach: float, is_category: Array, rng: np.random.Gener
     return np.where(is_redrawn, rng.random(shape), moved)
 
 
-def _improvement(models: list[Surrogate], rng: np.random.Generator) -> Callable[[Array], Array]:
+def _improvement(
+    models: list[Surrogate], reached: Array, rng: np.random.Generator
+) -> Callable[[Array], Array]:
     """By how much candidates are expected to beat the best, or with several goals the front."""
-    reached = np.transpose([model.targets for model in models])
     if len(models) == 1:
         return lambda columns: _expected_gain(*models[0].predict(columns), reached.min())
     best, noise = reached[_leaders(reached)], rng.standard_normal((_DRAWS, len(models), 1))

@@ -19,6 +19,7 @@ class History:
         self.spec = spec
         self.settled = 0  # every trial below this has finished
         self.losses: dict[int, tuple[float, ...]] = {}  # of finished trials: what samplers minimise
+        self.sizes: dict[int, int] = {}  # of finished trials, in parameters
         self.pruned: set[int] = set()
         self._selection: tuple[tuple[int, int], list[int]] = (0, 0), []  # the last asked for
         self._points: list[Params] = []
@@ -79,6 +80,7 @@ class History:
         raw = losses(result.values, spec.goals) if result.values else (math.inf,) * len(spec.goals)
         shortfalls = (loss - g.sign * g.ideal for loss, g in zip(raw, spec.goals, strict=True))
         self.losses[number] = tuple(spec.steering.penalized(s, result.size) for s in shortfalls)
+        self.sizes[number] = result.size
         if result.state == PRUNED:
             self.pruned.add(number)
         if self._pruner:

@@ -90,6 +90,8 @@ class NetworkDrafter:
         network = CUSTOM_NETWORK if settings.network else "mlp"
         epochs = space.dimensions.get("epochs")
         steering = Steering(rungs(int(epochs.at(1.0)) if epochs else usual.epochs))
+        if settings.sampler == "gp":
+            steering = replace(steering, gp_candidates=256, gp_smooths=True, gp_thrift=3)
         if preset == STRONG:
             steering = replace(steering, nearly_best=presets.STRONG_NEARLY_BEST)
         is_guided = settings.sampler in ("tpe", "gp")

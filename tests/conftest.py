@@ -1,14 +1,11 @@
 import compileall
 import gc
-import hashlib
 import logging
 import os
-import pickle
 import shutil
 import signal
 import subprocess
 import sys
-from copy import deepcopy
 from pathlib import Path
 
 import pytest
@@ -34,24 +31,6 @@ def pytest_sessionstart():
 @pytest.fixture(scope="session", autouse=True)
 def compiled():
     advance_function()
-
-
-@pytest.fixture(scope="session", autouse=True)
-def baselines_fitted_once():
-    """They are most of a small run, so runs that give them the very same arguments share a fit."""
-    from hpsearch.tabular import baselines
-
-    fit, fitted = baselines.fit_baselines, {}
-
-    def remembered(*arguments):
-        key = hashlib.sha256(pickle.dumps(arguments)).digest()
-        if key not in fitted:
-            fitted[key] = fit(*arguments)
-        return deepcopy(fitted[key])
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(baselines, "fit_baselines", remembered)
-        yield
 
 
 @pytest.fixture(autouse=True)

@@ -19,8 +19,8 @@ from hpsearch.data.robust import learn_robust
 from hpsearch.data.target import Target
 from hpsearch.engine.rules import ACTIVATIONS
 from hpsearch.model import raw
-from hpsearch.model.ensemble import save_onnx
 from hpsearch.model.nodes import ML, add_nodes
+from hpsearch.model.onnx_file import save_onnx
 from tests.support import ROOT, TARGETS, onnx_session, table_for
 
 ROWS = 600

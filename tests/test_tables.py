@@ -39,7 +39,7 @@ def test_each_kind_of_task_is_inferred_and_learned(kind, engine):
         ("penguins.csv", "species", "multiclass", ""),
         ("winequality-red.csv", "quality", "multiclass", "240 rows repeat"),
         ("telco-churn.csv", "churn", "binary", "customerID (an id"),
-        ("abalone.csv", "9", "regression", "long tails in 4"),
+        ("abalone.csv", "9", "regression", "extreme values in 4"),
         ("california-housing.csv", "median_house_value", "regression", "rare levels in ocean"),
         ("bike-day.csv", "cnt", "regression", "follows from casual, registered;"),
         ("AirQualityUCI.csv", "CO(GT)", "regression", "give --missing=-200"),

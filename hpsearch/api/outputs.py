@@ -4,12 +4,13 @@ import logging
 import os
 from collections.abc import Mapping, Sequence
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hpsearch.api.stored import Storage, model_of
 from hpsearch.core import values
-from hpsearch.core.errors import InputError, unknown, within
+from hpsearch.core.errors import InputError, missing_extra, unknown, within
 from hpsearch.core.files import file_digest, replacing
 from hpsearch.core.request import IN_MEMORY, parse_options, study_file, with_paths
 from hpsearch.engine.custom import resolve
@@ -100,11 +101,16 @@ def _write(model: Model, path: Path, build: Build | None, raw: bool) -> None:
     with replacing(path) as scratch:
         if path.suffix.lower() == ".safetensors":
             scratch.write_bytes(file.to_bytes(model))
-            return
-        from hpsearch.model.ensemble import save_onnx, save_program
+        elif path.suffix.lower() == ".pt2":
+            from hpsearch.model.ensemble import save_program
 
-        save = partial(save_onnx, raw=raw) if path.suffix.lower() == ".onnx" else save_program
-        save(file.with_network(model, build), scratch)
+            save_program(file.with_network(model, build), scratch)
+        elif find_spec("onnxscript"):
+            from hpsearch.model.onnx_file import save_onnx
+
+            save_onnx(file.with_network(model, build), scratch, raw)
+        else:
+            raise missing_extra("ONNX export", "onnx")
 
 
 def _study_file(summary: "Summary", path: Path) -> str:

@@ -15,10 +15,8 @@ def taking(command: str) -> Callable[[Function], Function]:
     """Spell out a function's `**options` as the command's. Its docstring must end with `Args`."""
 
     def decorate(function: Function) -> Function:
-        signature, settings = (
-            inspect.signature(function),
-            [SETTINGS[key] for key in settings_of(command)],
-        )
+        signature = inspect.signature(function)
+        settings = [SETTINGS[key] for key in settings_of(command)]
         *own, _ = signature.parameters.values()
         parameters = [*own, *map(_parameter, settings)]
         function.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]

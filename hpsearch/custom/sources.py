@@ -40,8 +40,9 @@ def require_unedited(digest: str, expected: str | None) -> None:
     """Or one study would hold the results of two programs."""
     if digest != expected:
         raise InputError(
-            "the code was edited during the run, which has stopped with its finished trials kept; "
-            "undo the edit to resume the study, or run it again for a new one"
+            "the code was edited during the run, or a worker has other code. The run has stopped "
+            "with its finished trials kept; restore the code to resume it, or run it again for a "
+            "new study"
         )
 
 

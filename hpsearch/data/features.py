@@ -92,7 +92,9 @@ class Number(Feature):
 
     @property
     def treatments(self) -> list[Treatment]:
-        drawn_in = [Treatment("long tails drawn in", "Drew in long tails in")] * bool(self.spread)
+        drawn_in = [Treatment("extreme values compressed", "Compressed extreme values in")] * bool(
+            self.spread
+        )
         return [*drawn_in, Treatment("centred and scaled"), *[FILLED] * self.flagged]
 
     @property

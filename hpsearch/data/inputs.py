@@ -125,9 +125,7 @@ def _ids(table: Selection, kept: Sequence[Column], left_out: dict[str, str]) -> 
 def _how_read(inputs: Sequence[Column], targets: Sequence[Column]) -> Iterator[str]:
     columns = [*targets, *inputs]
     lists = {
-        "Read as amounts of one unit": [
-            f"{c.name} ({c.schema.unit})" for c in columns if c.schema.unit
-        ],
+        "Removed the unit from": [f"{c.name} ({c.schema.unit})" for c in columns if c.schema.unit],
         "Took as categories the codes in": [
             c.name for c in inputs if c.levels and all(map(str.isdecimal, c.levels))
         ],

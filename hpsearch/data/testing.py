@@ -104,7 +104,7 @@ def usable(readings: Sequence[LabelledRows], remarks: Remarks) -> list[Test]:
 
 
 def _unlabelled(truth: Array) -> tuple[Array, str]:
-    reason = "their target is missing, or is a class or a sign that no tuning row has"
+    reason = "their target is missing, or is a value that the model cannot predict"
     return np.isnan(truth.sum(axis=1)), reason
 
 

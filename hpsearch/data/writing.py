@@ -24,9 +24,8 @@ def write_csv(columns: Mapping[str, Any], file: BinaryIO) -> None:
     frame = pl.DataFrame([_defused(s) if s.dtype == pl.String else s for s in series])
     # Quoted, a semicolon or a tab cannot start a cell in a spreadsheet that splits at those.
     splittable = any(s.str.contains("[;\t]").any() for s in [names, *frame] if s.dtype == pl.String)
-    text = (
-        io.BytesIO()
-    )  # writing to the file itself, Polars would not say what kind of error it met
+    # Writing to the file itself, Polars would not say what kind of error it met.
+    text = io.BytesIO()
     frame.write_csv(text, quote_style="non_numeric" if splittable else "necessary")
     file.write(text.getbuffer())
 

@@ -3,7 +3,6 @@
 import json
 import logging
 import warnings
-from importlib.util import find_spec
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from hpsearch.core.errors import missing_extra
 from hpsearch.engine.modules import MlpStack, restored
 from hpsearch.engine.rules import unlinked
 from hpsearch.model.file import description
@@ -56,17 +54,8 @@ def save_program(model: Model, path: Path) -> None:
     )
 
 
-def save_onnx(model: Model, path: Path, raw: bool = False) -> None:
-    """A `raw` graph takes the table's columns in place of encoded rows."""
-    if not find_spec("onnxscript"):
-        raise missing_extra("ONNX export", "onnx")
-    from hpsearch.model.onnx_file import OPSET, RAW_OPSET, of_mlps, write
-
-    graph_of = of_mlps if all(m.config.network == "mlp" for m in model.members) else _traced
-    write(graph_of(model, RAW_OPSET if raw else OPSET), model, path, raw)
-
-
-def _traced(model: Model, opset: int) -> Any:
+def traced(model: Model, opset: int) -> Any:
+    """As an ONNX model."""
     log.info("Tracing the networks with PyTorch, which takes some seconds.")
     logger = logging.getLogger("torch.onnx")
     level = logger.level

@@ -17,13 +17,25 @@ from hpsearch.model.nodes import ML, Tensor, add_nodes, take
 from hpsearch.model.raw import ROWS, encoded
 
 # The oldest that will do. Opset 20 splits text, and came with ONNX Runtime 1.17.
-OPSET, RAW_OPSET, _ML_OPSET = 18, 20, 2
-_IR_VERSIONS = {OPSET: 8, RAW_OPSET: 9}
+_OPSET, _RAW_OPSET, _ML_OPSET = 18, 20, 2
+_IR_VERSIONS = {_OPSET: 8, _RAW_OPSET: 9}
 
 log = logging.getLogger(__name__)
 
 
-def of_mlps(model: Model, opset: int) -> ir.Model:
+def save_onnx(model: Model, path: Path, raw: bool = False) -> None:
+    """A `raw` graph takes the table's columns in place of encoded rows."""
+    opset = _RAW_OPSET if raw else _OPSET
+    if all(member.config.network == "mlp" for member in model.members):
+        networks = _of_mlps(model, opset)
+    else:
+        from hpsearch.model.ensemble import traced
+
+        networks = traced(model, opset)
+    _write(networks, model, path, raw)
+
+
+def _of_mlps(model: Model, opset: int) -> ir.Model:
     """From encoded rows to `Model.outputs`."""
     roles, count = model.sizes
     x = Tensor(ir.Value()).declared("x", np.float32, [ROWS, roles.inputs])
@@ -33,7 +45,7 @@ def of_mlps(model: Model, opset: int) -> ir.Model:
     return ir.Model(graph, ir_version=_IR_VERSIONS[opset], producer_name="hpsearch")
 
 
-def write(networks: ir.Model, model: Model, path: Path, raw: bool) -> None:
+def _write(networks: ir.Model, model: Model, path: Path, raw: bool) -> None:
     """`networks` goes from encoded rows to `Model.outputs`, and is changed."""
     networks.ir_version = _IR_VERSIONS[networks.opset_imports[""]]
     networks.metadata_props["hpsearch"] = json.dumps(description(model))

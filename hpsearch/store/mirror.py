@@ -184,9 +184,7 @@ def _used(result: Result) -> Iterator[tuple[str, float, str]]:
 def _curve_points(result: Result) -> list[tuple[int, float]]:
     """Evenly spaced epochs, the best and the last, less spikes that would flatten a plot."""
     curve, last = result.curve.tolist(), len(result.curve)
-    if (
-        result.details and result.details.steps
-    ):  # what the user reported, which their own code may read back
+    if result.details and result.details.steps:  # the user's own code may read these back
         points = list(zip(result.details.steps, curve, strict=True))
         thinned = points[:: -last // _REPORTED_POINTS]  # from the end, which is its value
         return [point for point in reversed(thinned) if abs(point[0]) <= _LARGEST_STEP]

@@ -230,37 +230,23 @@ def _names(connection: Connection) -> dict[str, str]:
 
 
 def _studies(connection: Connection, database: Database) -> list[Study]:
-    names, rows = (
-        _names(connection),
-        connection.execute(select(studies).order_by(studies.c.position)).all(),
-    )
+    names = _names(connection)
+    rows = connection.execute(select(studies).order_by(studies.c.position)).all()
     return [_study(row, names[row.id], database.location) for row in rows if row.id in names]
 
 
 def _study(row: Row[Any], name: str, location: Location) -> Study:
     try:
         options, about = json.loads(row.options), json.loads(row.about)
-        spec, options = (
-            spec_from(json.loads(row.spec), options),
-            with_paths(options, location.found_path),
-        )
+        spec = spec_from(json.loads(row.spec), options)
+        options = with_paths(options, location.found_path)
     except (ValueError, LookupError, TypeError, AttributeError):
         raise StorageError(
             f"{location.name}: the stored settings of study {name} are damaged; "
             "restore the database from a copy, or remove the study with hpsearch delete"
         ) from None
-    return Study(
-        row.id,
-        name,
-        row.stem,
-        spec,
-        options,
-        about,
-        row.budget,
-        row.status,
-        row.error,
-        row.last_run,
-    )
+    state = row.budget, row.status, row.error, row.last_run
+    return Study(row.id, name, row.stem, spec, options, about, *state)
 
 
 def _match(stored: list[Study], draft: Draft) -> Study | None:
@@ -286,10 +272,8 @@ def _create(connection: Connection, draft: Draft, alive: set[str]) -> str:
         raise InputError(
             f"{draft.name} is an Optuna study that hpsearch did not make; choose another --study"
         )
-    name, id = (
-        next(name for name in _numbered(draft.name) if name not in taken),
-        os.urandom(8).hex(),
-    )
+    name = next(name for name in _numbered(draft.name) if name not in taken)
+    id = os.urandom(8).hex()
     # What remains of studies that were deleted through Optuna goes now.
     _forget(connection, [id for id in connection.scalars(select(studies.c.id)) if id not in alive])
     row = {

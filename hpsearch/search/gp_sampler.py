@@ -79,9 +79,9 @@ class GpSampler:
         return found[order[: self._steering.gp_candidates // 8]]
 
     def _cost(self, visible: int, known: Array, leaders: Array) -> Callable[[Array], Array]:
-        """1 up to the size of the leading networks, by a linear fit to the logarithms of sizes.
+        """1 up to the size of the leading trials, by a linear fit to the logarithms of sizes.
 
-        A GP is drawn to the corners of its space, and the largest networks outlast all the rest.
+        A GP is drawn to the corners of its space, and the largest trials outlast all the rest.
         """
         sizes = np.array([self._history.sizes[n] for n in self._shown(visible)])
         logs = self._steering.gp_thrift * np.log1p(sizes / self._steering.free_parameters)

@@ -65,7 +65,7 @@ def interrupting(delay):
 
 
 def storing(batches=60, size=16):
-    plan = api.plan_of(parse_request("boston", {"sampler": "random"}))
+    plan = api.plan_of(parse_request("boston", {"sampler": "random", "pruner": "none"}))
     history, seconds = History(plan.spec), 0
     sampler = Sampler(history)
     with scratch() as folder, Database(Location.of(folder / "a.db"), create=True) as database:

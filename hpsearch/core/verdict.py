@@ -119,7 +119,6 @@ class Verdict(TypedDict, total=False):
     baseline_metrics: dict[str, dict[str, Any]]
     comparisons: dict[str, dict[str, Difference]]  # by baseline, and then by measure
     comparison: Comparison
-    curves: dict[str, Any] | None
 
 
 def measured(score: Mapping[str, Any], measure: str) -> float | None:

@@ -92,10 +92,9 @@ class Number(Feature):
 
     @property
     def treatments(self) -> list[Treatment]:
-        drawn_in = [Treatment("extreme values compressed", "Compressed extreme values in")] * bool(
-            self.spread
-        )
-        return [*drawn_in, Treatment("centred and scaled"), *[FILLED] * self.flagged]
+        drawn_in = [Treatment("extreme values compressed", "Compressed extreme values in")]
+        scaled = Treatment("centred and scaled")
+        return [*drawn_in * bool(self.spread), scaled, *[FILLED] * self.flagged]
 
     @property
     def labels(self) -> list[str]:

@@ -76,13 +76,12 @@ def _on_test_rows(evidence: Evidence, dataset: Dataset, outputs: dict[str, Array
 def _on_tuning_rows(
     evidence: Evidence, dataset: Dataset, held_out: dict[str, tuple[Array, Array]]
 ) -> Evidence:
-    weights = dataset.problem.row_weights
     for owner, (rows, chances) in held_out.items():
         evidence = evidence.adding(
             owner,
             tuning_truth=dataset.truth[rows, 0],
             tuning_chances=chances[:, 0],
-            tuning_weights=None if weights is None else weights[rows],
+            tuning_weights=dataset.problem.weights_of(rows),
         )
     return evidence
 
@@ -118,9 +117,8 @@ def _finalist(finalist: Finalist, spec: NetworkSpec) -> FinalistFacts:
 
 
 def _roc_by_epoch(finalist: Finalist, dataset: Dataset) -> list[dict[str, Any]]:
-    fitted, weights = finalist.fitted, dataset.problem.row_weights
-    rows = fitted.sample_rows
-    truth, weights = dataset.truth[rows, 0], None if weights is None else weights[rows]
+    fitted, rows = finalist.fitted, finalist.fitted.sample_rows
+    truth, weights = dataset.truth[rows, 0], dataset.problem.weights_of(rows)
     picks = np.unique(np.linspace(0, len(fitted.epochs) - 1, _ROC_EPOCHS).round().astype(int))
     return [
         {"epoch": fitted.epochs[pick], **{name: lines[name] for name in ("fpr", "tpr", "auc")}}

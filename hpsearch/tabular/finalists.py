@@ -37,8 +37,9 @@ class Finalist:
     def of(cls, trial: NetworkTrial, result: Result, dataset: Dataset, build: Build | None) -> Self:
         """From a result that kept its networks."""
         problem, members, parts = dataset.problem, _members(trial, result.kept), []
+        own = name_of(build) if build else None
         for fold, member in zip(trial.folds, members, strict=True):
-            rows, own = problem.splits[fold].valid, name_of(build) if build else None
+            rows = problem.splits[fold].valid
             model = Model(dataset.encoding, (member,), network=own, build=build)
             parts.append((rows, model.outputs(problem.x[rows]), 1.0))
         return cls(trial, result, result.kept, members, *_mean_by_row(parts))

@@ -132,11 +132,8 @@ class _Resident(distributed.WorkerPlugin):
                 try:
                     objective = cloudpickle.loads(self._pickled)
                     self._resources.enter_context(objective.opened())
-                except (
-                    ImportError,
-                    AttributeError,
-                    InputError,
-                ) as error:  # it loaded on the driver
+                except (ImportError, AttributeError, InputError) as error:
+                    # It loaded on the driver, so the worker's installation differs.
                     raise ImportError(f"a worker could not load the same code ({error})") from None
                 self._objective = objective
             return self._objective
